@@ -1,0 +1,41 @@
+"""First-person photo captions: EgoFormer and PureT, native to Hugging Face.
+
+The names in `__all__` are the public interface. Each loads on first use, so importing is instant.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Touching one of these also registers the Auto classes and the `image-captioning` pipeline.
+_MODEL_NAMES = {
+    "CaptionEnsemble": "models.modeling_ensemble",
+    "CaptionProcessor": "models.processing_captioner",
+    "CnnRnnConfig": "models.configuration_cnn_rnn",
+    "CnnRnnForConditionalGeneration": "models.modeling_cnn_rnn",
+    "EgoFormerConfig": "models.configuration_egoformer",
+    "EgoFormerForConditionalGeneration": "models.modeling_egoformer",
+    "PureTConfig": "models.configuration_puret",
+    "PureTForConditionalGeneration": "models.modeling_puret",
+    "starter": "checkpoints.starter",
+}
+_OTHER_NAMES = {
+    "InputError": "errors",
+    "load_dataset": "data.loading",
+}
+
+__all__ = sorted({*_MODEL_NAMES, *_OTHER_NAMES})
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODEL_NAMES:
+        import_module(f"{__name__}.models.registration").register()
+    module = _MODEL_NAMES.get(name) or _OTHER_NAMES.get(name)
+    if module is None:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The starters, converters for the authors' files, and publishing."""

@@ -1,0 +1,66 @@
+"""The `ego-captioning` command.
+
+Each command is a module here with `add_arguments(parser)` and `run(arguments) -> exit status`.
+Heavy imports belong inside `run`, so that `--help` answers at once.
+"""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ego_captioning import __version__
+from ego_captioning.errors import InputError, UsageError
+
+COMMANDS = {
+    "caption": "caption photos, videos and folders",
+    "explain": "draw where the model looked for each word",
+    "diary": "turn a life-log into days you can read",
+    "search": "search a diary",
+    "correct": "correct a caption in a diary",
+    "forget": "remove photos from a diary for good",
+    "export": "export a diary",
+    "data": "show what is understood of a data set",
+    "evaluate": "score predictions or a model",
+    "train": "train or fine-tune a model from a recipe",
+    "convert": "convert a checkpoint of the papers' authors",
+    "publish": "publish a model or a data set to the Hub",
+    "demo": "try a model in the browser",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = argparse.ArgumentParser(prog="ego-captioning", description="Photos in the wearer's own words.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if argv[:1] == [name]:
+            import_module(f"{__name__}.{name}").add_arguments(command)
+    arguments = parser.parse_args(argv)
+
+    _quieten_libraries()
+    try:
+        return int(import_module(f"{__name__}.{arguments.command}").run(arguments))
+    except BrokenPipeError:
+        # The reader, `head` say, has enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+
+
+def _quieten_libraries() -> None:
+    for variable in ("TRANSFORMERS_VERBOSITY", "DATASETS_VERBOSITY", "HF_HUB_VERBOSITY"):
+        os.environ.setdefault(variable, "error")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    logger = logging.getLogger("ego_captioning")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [logging.StreamHandler(sys.stderr)]

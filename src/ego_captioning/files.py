@@ -1,0 +1,50 @@
+"""Atomic writes, and the user's cache folder."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("EGO_CAPTIONING_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ego-captioning"
+
+
+def _hidden_sibling(path: Path) -> Path:
+    # The suffix stays, because some writers choose the format by it.
+    return path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
+
+
+@contextmanager
+def atomic_file(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` if the block ends well."""
+    path = Path(path).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = _hidden_sibling(path)
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: str | Path) -> Iterator[Path]:
+    """Yield an empty folder that replaces `path`, and all in it, if the block ends well."""
+    path = Path(path).resolve()
+    partial, previous = _hidden_sibling(path), _hidden_sibling(path)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if path.exists():
+            path.rename(previous)
+        partial.rename(path)
+        shutil.rmtree(previous, ignore_errors=True)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The one training loop, its objectives, the feature cache and the recipe schema."""
