@@ -1,0 +1,1 @@
+"""Caption scores that agree with pycocoevalcap's."""
