@@ -1,0 +1,1 @@
+"""Files in, results out: batching, precision, sharding and heat maps."""

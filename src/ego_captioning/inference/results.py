@@ -1,0 +1,26 @@
+"""What captioning gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Caption:
+    file: str
+    """The path as it was given, or "" for a photo in memory."""
+    text: str
+    confidence: float
+    """The geometric mean of the probabilities of the caption's tokens, the end token included."""
+    context: dict[str, str] = field(default_factory=dict)
+    """The likeliest class of `where`, `when` and `whom`. Empty from a model without context."""
+    context_probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
+    embedding: np.ndarray | None = field(default=None, compare=False, repr=False)
+    """The backbone's embedding of the photo, of unit length."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    file: str
+    error: str
+    """Names the file and the cause."""
