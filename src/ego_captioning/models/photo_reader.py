@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
 
 # Pillow knows more, but some of them start other programs (EPS) and none comes from a camera.
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF"]
@@ -106,7 +106,7 @@ def photo_format(header: bytes) -> str | None:
 
 
 def _as_shown(photo: Image.Image) -> Image.Image:
-    photo.load()  # before the orientation is read: the TIFF decoder applies and removes it
+    _decode(photo)  # before the orientation is read: the TIFF decoder applies and removes it
     turn = _turn_to_upright(photo)
     profile = photo.info.get("icc_profile")
     if photo.mode.startswith(("I", "F")):
@@ -120,6 +120,18 @@ def _as_shown(photo: Image.Image) -> Image.Image:
         shown = _to_srgb(photo, profile)
     shown.info = {}
     return shown if turn is None else shown.transpose(turn)
+
+
+def _decode(photo: Image.Image) -> None:
+    if not (isinstance(photo, ImageFile.ImageFile) and photo.format == "TIFF"):
+        photo.load()
+        return
+    # Given a file name, Pillow maps raw pixels into memory, and scrambles those stored on their side.
+    name, photo.filename = photo.filename, ""
+    try:
+        photo.load()
+    finally:
+        photo.filename = name
 
 
 def _turn_to_upright(photo: Image.Image) -> Image.Transpose | None:
