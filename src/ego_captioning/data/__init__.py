@@ -1,0 +1,1 @@
+"""Finding photos, sampling videos, and reading data sets of captions."""

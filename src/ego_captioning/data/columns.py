@@ -1,0 +1,149 @@
+"""Rows with the usual column names, from a table, JSON or Parquet, as records."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from ego_captioning.data.photo_index import clean_name
+from ego_captioning.data.records import CLASSES, Annotations, Record, clean_texts
+from ego_captioning.data.splits import split_named
+
+# In order of preference, in lower case and without punctuation.
+_FILE = re.compile(r"(image|img|photo|picture|pic|frame)?(file)?(path|name)?s?")
+_ID = ("imageid", "cocoid", "imgid", "photoid", "id")
+_CAPTIONS = tuple(
+    re.compile(rf"(?:image|photo)?(?:{names})s?(?:text|raw|en)?\d*")
+    for names in ("caption", "sentence|reference", "description|text", "comment|annotation|alt|prompt|label")
+)
+_OTHERS = {
+    "split": ("split", "set", "subset", "partition"),
+    "origin": ("origin",),
+    "source_labels": ("sourcelabels",),
+    "where": ("where",),
+    "when": ("when",),
+    "whom": ("whom", "who"),
+    **{f"{head}_votes": (f"{head}votes",) for head in CLASSES},
+}
+_TAG_SPELLINGS = {
+    **dict.fromkeys(("n/a", "ambiguous"), "na"),
+    **dict.fromkeys(("indoors", "inside"), "indoor"),
+    **dict.fromkeys(("outdoors", "outside"), "outdoor"),
+    **dict.fromkeys(("person", "people"), "human"),
+    "day": "daytime",
+    "nighttime": "night",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The position of each column that is understood."""
+
+    files: tuple[int, ...]
+    image_id: int | None
+    captions: tuple[int, ...]
+    others: dict[str, int]
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.captions) and (bool(self.files) or self.image_id is not None)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"\(.*?\)|[\W_]", "", name.lower())
+
+
+@lru_cache(maxsize=256)
+def match_columns(header: tuple[str, ...]) -> Columns:
+    names = [plain_name(name) for name in header]
+    files = [at for at, name in enumerate(names) if name not in ("", "s") and _FILE.fullmatch(name)]
+    files.sort(key=lambda at: ("path" not in names[at], "file" not in names[at], names[at] == "name"))
+    captions = (tuple(at for at, name in enumerate(names) if kind.fullmatch(name)) for kind in _CAPTIONS)
+    return Columns(
+        files=tuple(files),
+        image_id=next((names.index(name) for name in _ID if name in names), None),
+        captions=next(filter(None, captions), ()),
+        others={
+            role: names.index(name) for role, known in _OTHERS.items() for name in known if name in names
+        },
+    )
+
+
+def add_row(annotations: Annotations, columns: Columns, cells: Sequence[Any], place: str) -> Record | None:
+    """Add the row's record, or note why it has none. `place` names the row."""
+    image_id = None if columns.image_id is None else cells[columns.image_id]
+    image_id = image_id if isinstance(image_id, str | int) and image_id != "" else None
+    file = _file_name(cells[at] for at in columns.files) or _file_name([image_id])
+    captions = [caption for at in columns.captions for caption in clean_texts(_unpacked(cells[at]))]
+    if not file:
+        if captions:
+            annotations.note("skipped, no file name", place)
+        return None
+    record = Record(file, captions, image_id=image_id)
+    if columns.others:
+        values = {role: cells[at] for role, at in columns.others.items()}
+        record.origin = " ".join(clean_texts(values.get("origin")))
+        record.source_labels = clean_texts(_unpacked(values.get("source_labels")))
+        _read_tags(annotations, record, values)
+        if stated := " ".join(clean_texts(values.get("split"))):
+            record.split = split_named(stated)
+            if record.split is None:
+                annotations.note(f"skipped, {stated!r} is not train, validation or test", file)
+                return None
+    annotations.records.append(record)
+    return record
+
+
+def _file_name(candidates: Iterable[Any]) -> str:
+    names = []
+    for value in candidates:
+        value = value.get("path") if isinstance(value, dict) else value
+        if isinstance(value, str | int) and (name := clean_name(str(value))):
+            names.append(name)
+    # Karpathy's convention: `filepath` is the folder, and `filename` the file in it.
+    if len(names) > 1 and "." not in names[0].rpartition("/")[2] and "." in names[1] and "/" not in names[1]:
+        return f"{names[0]}/{names[1]}"
+    return names[0] if names else ""
+
+
+def _unpacked(cell: Any) -> Any:
+    """The list that pandas or a script wrote into one cell, or else the cell."""
+    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+        # NumPy prints no commas, and Python would join its strings into one.
+        for parse in (
+            json.loads,
+            lambda text: ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1, \2", text)),
+        ):
+            try:
+                return parse(cell)
+            except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                continue
+    return cell
+
+
+def _read_tags(annotations: Annotations, record: Record, values: dict[str, Any]) -> None:
+    for head, classes in CLASSES.items():
+        cast = [
+            _TAG_SPELLINGS.get(tag, tag) for tag in map(str.lower, clean_texts(_unpacked(values.get(head))))
+        ]
+        if not set(cast) <= set(classes):
+            annotations.note(f"tag ignored, {head} is not one of {', '.join(classes)}", record.file)
+            continue
+        votes = _shares(_unpacked(values.get(f"{head}_votes"))) or _shares(
+            [cast.count(name) for name in classes]
+        )
+        if votes:
+            record.votes[head] = votes
+            record.tags[head] = cast[0] if len(cast) == 1 else classes[votes.index(max(votes))]
+
+
+def _shares(counts: Any) -> list[float] | None:
+    if not isinstance(counts, list) or len(counts) != 3:
+        return None
+    if not all(isinstance(count, int | float) and 0 <= count < 1e9 for count in counts) or not any(counts):
+        return None
+    total = sum(counts)
+    return [count / (1 if abs(total - 1) < 1e-9 else total) for count in counts]

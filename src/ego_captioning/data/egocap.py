@@ -1,0 +1,149 @@
+"""EgoCap: first-person photos with captions and votes on where, when and with whom.
+
+This file is also a loading script, so it imports nothing but `datasets`. With datasets 3.x:
+
+    datasets.load_dataset("egocap.py", data_dir="EgoCap", trust_remote_code=True)
+
+Later versions refuse scripts. There, `ego_captioning.load_dataset("EgoCap")` runs the same builder.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+logger = logging.getLogger(__name__)
+
+ANNOTATIONS = "doc/EgoCap_annatations_ref.json"  # spelt so in the original
+CLASSES = {
+    "where": ("indoor", "outdoor", "na"),
+    "when": ("daytime", "night", "na"),
+    "whom": ("human", "object", "na"),
+}
+SPLIT_OF_INDEX = (
+    dict.fromkeys(range(1, 22), "train")
+    | dict.fromkeys((1, 2), "validation")
+    | dict.fromkeys((3, 10, 17), "test")
+)
+
+
+def features() -> datasets.Features:
+    strings = datasets.Sequence(datasets.Value("string"))
+    return datasets.Features(
+        {
+            "file": datasets.Value("string"),
+            "image": datasets.Image(),
+            "captions": strings,
+            **{head: datasets.ClassLabel(names=list(names)) for head, names in CLASSES.items()},
+            **{f"{head}_votes": datasets.Sequence(datasets.Value("float64")) for head in CLASSES},
+            "origin": datasets.Value("string"),
+            "source_labels": strings,
+        }
+    )
+
+
+def read_entries(annotations: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each entry's split and row, whether its photo exists or not."""
+    content = annotations.read_bytes()
+    try:
+        try:
+            entries = json.loads(content, strict=False)
+        except UnicodeDecodeError:
+            entries = json.loads(content.decode("cp1252"), strict=False)
+    except ValueError as error:
+        raise ValueError(f"{annotations}: not valid JSON: {error}") from error
+    if not isinstance(entries, dict):
+        raise ValueError(f"{annotations}: expected one object with an entry for each photo")
+    photos = annotations.resolve().parent.parent / "static"
+    for name, entry in entries.items():
+        try:
+            yield _read_entry(name, entry, photos)
+        except ValueError as error:
+            raise ValueError(f"{annotations}: {name}: {error}") from error
+        except (AttributeError, TypeError) as error:
+            raise ValueError(f"{annotations}: {name}: not in the form of an EgoCap entry") from error
+
+
+def _read_entry(name: str, entry: dict[str, Any], photos: Path) -> tuple[str, dict[str, Any]]:
+    written: Any = entry.get("SplitIndex")
+    index = int(written) if isinstance(written, str) and written.strip().isdecimal() else written
+    if index not in SPLIT_OF_INDEX:
+        raise ValueError(f"SplitIndex must be a whole number from 1 to 21, not {written!r}")
+    reference = entry.get("reference") or {}
+    row = {
+        "file": name,
+        "image": str(photos / f"Split{int(index):02d}" / name),
+        "captions": _texts(entry.get("captions")),
+        "origin": str(reference.get("origin") or ""),
+        "source_labels": _texts(reference.get("labels")),
+    }
+    for head, classes in CLASSES.items():
+        key = "who" if head == "whom" else head
+        stated = _class_names(((entry.get("tag_stats") or {}).get(key) or {}).get("majority"))
+        if stated and stated[0] not in classes:
+            raise ValueError(f"the majority on {key} must be one of {', '.join(classes)}, not {stated[0]!r}")
+        cast = _class_names((entry.get("tags") or {}).get(key))
+        votes = [vote for vote in cast if vote in classes] or stated[:1]
+        row[head] = stated[0] if stated else max(classes, key=votes.count) if votes else None
+        row[f"{head}_votes"] = [votes.count(name) / len(votes) for name in classes] if votes else None
+    return SPLIT_OF_INDEX[index], row
+
+
+def _texts(value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [text for value in values if value is not None and (text := " ".join(str(value).split()))]
+
+
+def _class_names(value: Any) -> list[str]:
+    return ["na" if name in ("n/a", "ambiguous") else name for name in map(str.lower, _texts(value))]
+
+
+def _usable(row: dict[str, Any]) -> bool:
+    return bool(row["captions"]) and Path(row["image"]).is_file()
+
+
+class EgoCapConfig(datasets.BuilderConfig):
+    def annotations(self) -> Path:
+        if not self.data_dir:
+            raise ValueError(f"pass data_dir: the folder that holds static/ and {ANNOTATIONS}")
+        path = Path(self.data_dir).expanduser()
+        return path if path.is_file() else path / ANNOTATIONS
+
+    def create_config_id(self, config_kwargs: dict[str, Any], custom_features: Any = None) -> str:
+        # `datasets` keys its cache by this id, and would not notice edited annotations or added photos.
+        rows = [entry for entry in read_entries(self.annotations()) if _usable(entry[1])]
+        digest = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+        return str(super().create_config_id({**config_kwargs, "content": digest}, custom_features))
+
+
+class EgoCap(datasets.GeneratorBasedBuilder):
+    VERSION = datasets.Version("1.0.0")
+    BUILDER_CONFIG_CLASS = EgoCapConfig
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(description=__doc__.splitlines()[0], features=features())
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        annotations = self.config.annotations()
+        splits: dict[str, list[dict[str, Any]]] = {"train": [], "validation": [], "test": []}
+        skipped = []
+        for split, row in read_entries(annotations):
+            if _usable(row):
+                splits[split].append(row)
+            else:
+                skipped.append(row["file"])
+        if not any(splits.values()):
+            raise ValueError(f"{annotations}: no entry has both a caption and a photo in static/SplitNN")
+        if skipped:
+            self._report_skipped(skipped)
+        return [datasets.SplitGenerator(name, {"rows": rows}) for name, rows in splits.items() if rows]
+
+    def _report_skipped(self, files: list[str]) -> None:
+        logger.warning("skipped %d without a photo or a caption: %s", len(files), ", ".join(files[:20]))
+
+    def _generate_examples(self, rows: list[dict[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:
+        yield from enumerate(rows)

@@ -1,0 +1,106 @@
+"""Joining captions with their photos, so that each photo has one record."""
+
+from collections import Counter
+from pathlib import Path
+
+from ego_captioning.data.json_layouts import COCO, EGOCAP, KARPATHY
+from ego_captioning.data.photo_index import PhotoIndex
+from ego_captioning.data.records import (
+    AMBIGUOUS,
+    CLASSES,
+    IN_TWO_SPLITS,
+    NO_CAPTION,
+    SPLITS,
+    Annotations,
+    Record,
+)
+
+
+def find_photos(annotations: Annotations, index: PhotoIndex) -> None:
+    """Set `photo` on each record whose photo is there, beyond doubt."""
+    if annotations.layout == EGOCAP:  # its photos have fixed places
+        return
+    source = Path(annotations.sources[0]).absolute()
+    folder = (source if source.is_dir() else source.parent).resolve()
+    names = dict.fromkeys(record.file for record in annotations.records if not record.has_photo)
+    spellings = Counter(name.rpartition("/")[2] for name in names)
+    photos: dict[str, str] = {}
+    for name in names:
+        base = name.rpartition("/")[2]
+        exact = index.exact(name, folder) or (index.exact(name, index.root) if folder != index.root else None)
+        found = [exact] if exact else index.search(name, shorten=spellings[base] == 1)
+        if annotations.layout in (COCO, KARPATHY) and not exact:
+            # These names are unique, so the folder does not matter, and two of one name are copies.
+            found = (found or index.search(base, shorten=False))[: 1 if _is_coco_name(base) else None]
+        if len(found) == 1:
+            photos[name] = found[0]
+        elif found:
+            annotations.note(AMBIGUOUS, name)
+    for record in annotations.records:
+        record.photo = record.photo or photos.get(record.file)
+
+
+def _is_coco_name(name: str) -> bool:
+    number = name.rpartition(".")[0].rpartition("_")[2]
+    return len(number) == 12 and number.isdecimal()
+
+
+def join(parts: list[Annotations]) -> Annotations:
+    """One data set from the files that it was read from."""
+    joined = Annotations(parts[0].layout, [], images=parts[0].images)
+    some_split = any(record.split for part in parts for record in part.records)
+    groups: dict[str, list[Record]] = {}
+    for part in parts:
+        joined.sources += part.sources
+        for problem, names in part.problems.items():
+            joined.problems.setdefault(problem, []).extend(dict.fromkeys(names))
+        source = Path(part.sources[0])
+        for record in part.records:
+            if len(parts) > 1:
+                record.split = record.split or ("train" if some_split else None)
+                if source.parent != Path(parts[parts[0] is part].sources[0]).parent:
+                    record.file = _from_parent(record.file, source.parent.name)
+            # Embedded photos have no path, and two splits may each have a `1.jpg`.
+            key = f"{record.split}/{record.file}" if record.row is not None else record.file
+            groups.setdefault(record.photo or key, []).append(record)
+
+    for group in groups.values():
+        record = group[0] if len(group) == 1 else _merged(group, joined)
+        if record.captions:
+            joined.records.append(record)
+        else:
+            joined.note(NO_CAPTION, record.file)
+    _make_names_unique(joined.records)
+    return joined
+
+
+def _from_parent(file: str, folder: str) -> str:
+    return file if file.startswith(("/", f"{folder}/")) or ":" in file else f"{folder}/{file}"
+
+
+def _merged(group: list[Record], annotations: Annotations) -> Record:
+    record = group[0]
+    splits = {other.split for other in group if other.split}
+    if len(splits) > 1:
+        annotations.note(IN_TWO_SPLITS, record.file)
+    record.split = max(splits, key=SPLITS.index, default=None)
+    record.captions = [caption for other in group for caption in other.captions]
+    record.origin = next((other.origin for other in group if other.origin), "")
+    record.source_labels = list(dict.fromkeys(label for other in group for label in other.source_labels))
+    for head, classes in CLASSES.items():
+        # Each row's tag is a vote.
+        if voters := [other for other in group if head in other.votes]:
+            votes = [
+                sum(other.votes[head][at] for other in voters) / len(voters) for at in range(len(classes))
+            ]
+            agreed = len({other.tags[head] for other in voters}) == 1
+            record.tags[head] = voters[0].tags[head] if agreed else classes[votes.index(max(votes))]
+            record.votes[head] = votes
+    return record
+
+
+def _make_names_unique(records: list[Record]) -> None:
+    uses = Counter(record.file for record in records)
+    for record in records:
+        if uses[record.file] > 1:
+            record.file = f"{record.split}/{record.file}"

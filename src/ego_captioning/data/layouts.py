@@ -1,0 +1,176 @@
+"""Recognising a data set's layout."""
+
+import re
+from pathlib import Path
+
+from ego_captioning.data import json_layouts, text_layouts
+from ego_captioning.data.csv_layout import read_table
+from ego_captioning.data.joining import find_photos, join
+from ego_captioning.data.photo_index import PhotoIndex, is_photo_name, walk
+from ego_captioning.data.records import IN_NO_SPLIT, NO_PHOTO, Annotations
+from ego_captioning.data.splits import assign_splits, split_of_file
+from ego_captioning.data.text_files import read_text
+from ego_captioning.errors import InputError
+
+_TABLE = r"\.(csv|tsv|jsonl|ndjson|json)"
+# The first pattern that a folder has files for wins. Karpathy's file lies beside COCO's, and overrules it.
+_KNOWN_FILES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"egocap_ann[ao]tations.*\.json",
+        r"dataset_(?!info|dict).+\.json",
+        r"captions_(train|val|test)\d*\.json",
+        r".*(?<!lemma)\.token(\.txt)?",
+        r"amt_list\.txt",
+        rf"(captions?|metadata|annotations?)({_TABLE})|captions\.txt",
+    )
+]
+_ANY_TABLE = re.compile(f".*{_TABLE}", re.IGNORECASE)
+# Annotations in such a folder have their photos beside it.
+_ANNOTATION_FOLDER = re.compile(r"annotations?|captions?|docs?|labels|amt_data|(.*_)?text", re.IGNORECASE)
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_MOST_TABLES = 50  # more are not tables of captions, but a camera's or a gallery's notes on each photo
+_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+
+
+def read_annotations(path: str | Path) -> Annotations:
+    """Understand a file, a folder or a Hub repository: one record a photo, with its split if it has one."""
+    local = Path(path).expanduser()
+    if local.is_dir():
+        parts, root = _read_folder(local), local
+    elif local.exists():
+        parts, folder = [_read_file(local)], local.absolute().parent
+        root = folder.parent if _ANNOTATION_FOLDER.fullmatch(folder.name) else folder
+    elif _is_repository(path):
+        parts, root = [_read_with_datasets(str(path))], None
+    else:
+        raise InputError(f"{path}: no such file or folder")
+    if root is not None:
+        index = PhotoIndex(root.absolute().parent if _is_annotation_folder(root, local) else root)
+        for part in parts:
+            find_photos(part, index)
+
+    annotations = join(parts)
+    if not annotations.records:
+        raise InputError(f"{path}: holds no captions{annotations.causes()}")
+    assign_splits(annotations)
+    for record in annotations.records:
+        if not record.has_photo:
+            annotations.note(NO_PHOTO, record.file)
+        elif record.split is None:
+            annotations.note(IN_NO_SPLIT, record.file)
+    return annotations
+
+
+def _is_annotation_folder(root: Path, given: Path) -> bool:
+    if root != given or not _ANNOTATION_FOLDER.fullmatch(root.absolute().name):
+        return False
+    return not any(any(map(is_photo_name, files)) for _, files in walk(root))
+
+
+def _is_repository(path: str | Path) -> bool:
+    # A mistyped path must not be sent to the Hub.
+    name = Path(path).as_posix()
+    is_file_name = _ANY_TABLE.fullmatch(name) or name.endswith((".txt", ".parquet"))
+    return bool(_REPOSITORY.fullmatch(str(path))) and not is_file_name and not Path(name).parent.exists()
+
+
+def _read_with_datasets(source: Path | str) -> Annotations:
+    from ego_captioning.data.hub_layout import read_hub
+
+    return read_hub(source)
+
+
+def _read_file(path: Path) -> Annotations:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        return _read_with_datasets(path)
+    if suffix in _SPREADSHEETS:
+        raise InputError(f"{path}: save this spreadsheet as CSV, with the columns file and caption")
+    if suffix in (".zip", ".tar", ".gz", ".7z"):
+        raise InputError(f"{path}: unpack this archive first")
+    if is_photo_name(path.name):
+        raise InputError(f"{path}: this is a photo; give the data set's folder or its file of captions")
+    text = read_text(path)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+        annotations = json_layouts.read_json(path, text)
+    elif text_layouts.is_token_file(text):
+        return text_layouts.read_token_file(path, text)
+    elif path.name.lower() == "amt_list.txt" or (suffix == ".txt" and text_layouts.is_caption_list(text)):
+        annotations = text_layouts.read_caption_list(path, text)
+    else:
+        annotations = read_table(path, text)
+
+    # Among rows that state a split, one that does not can only train: the others were held out on purpose.
+    stated = any(record.split for record in annotations.records)
+    if default := split_of_file(path) or ("train" if stated else None):
+        for record in annotations.records:
+            record.split = record.split or default
+    elif annotations.layout == "table":
+        text_layouts.apply_split_lists(annotations, path.parent)
+    return annotations
+
+
+def _read_folder(folder: Path) -> list[Annotations]:
+    files = [
+        folder / prefix / name
+        for prefix, names in walk(folder, deepest=2)
+        for name in names
+        if not is_photo_name(name)
+    ]
+    if any(
+        path.parent == folder and path.name in ("dataset_dict.json", "state.json") for path in files
+    ) and any(path.suffix == ".arrow" for path in files):
+        return [_read_with_datasets(folder)]
+    for pattern in _KNOWN_FILES:
+        if known := [path for path in files if pattern.fullmatch(path.name)]:
+            return _read_together(folder, _nearest(known))
+    if any(path.suffix == ".parquet" for path in files):
+        return [_read_with_datasets(folder)]
+
+    # Files of any name: those that hold captions count, and the others explain themselves if none does.
+    tables, errors = [], []
+    for path in _nearest([path for path in files if _ANY_TABLE.fullmatch(path.name)])[:_MOST_TABLES]:
+        try:
+            tables.append(_read_file(path))
+        except InputError as error:
+            if split_of_file(path):
+                raise
+            errors.append(error)
+    if tables := [table for table in tables if table.records]:
+        _check_they_belong_together(folder, [Path(table.sources[0]) for table in tables])
+        return tables
+    if sidecars := text_layouts.read_sidecars(folder):
+        return [sidecars]
+    if errors:
+        raise errors[0]
+    if spreadsheets := [path for path in files if path.suffix.lower() in _SPREADSHEETS]:
+        return [_read_file(spreadsheets[0])]
+    raise InputError(
+        f"{folder}: found no captions. Add captions.csv with the columns file and caption, or a .txt file "
+        "beside each photo; EgoCap, COCO, Karpathy, Flickr8k, DeepDiary and Parquet are recognised too"
+    )
+
+
+def _nearest(paths: list[Path]) -> list[Path]:
+    return [path for path in paths if len(path.parts) == len(paths[0].parts)]
+
+
+def _read_together(folder: Path, paths: list[Path]) -> list[Annotations]:
+    # COCO's 2014 and 2017 editions hold the same photos, split differently.
+    years = [re.findall(r"(?<=[a-z])20\d\d(?=\.json$)", path.name) for path in paths]
+    chosen = [path for path, year in zip(paths, years, strict=True) if year == max(years)]
+    _check_they_belong_together(folder, chosen)
+    parts = [_read_file(path) for path in chosen]
+    for path in paths:
+        if path not in chosen:
+            parts[0].note("not read, because a later edition is there", path.name)
+    return parts
+
+
+def _check_they_belong_together(folder: Path, paths: list[Path]) -> None:
+    """Several files are one data set if each is a split, or if each has a folder to itself."""
+    one_a_folder = len({path.name for path in paths}) == 1
+    if not one_a_folder and not all(map(split_of_file, paths)):
+        names = ", ".join(path.relative_to(folder).as_posix() for path in paths[:10])
+        raise InputError(f"{folder}: several files could hold the captions ({names}); give the path of one")

@@ -1,0 +1,59 @@
+"""The columns that every layout is given, which are EgoCap's."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import datasets
+import pyarrow as pa
+
+from ego_captioning.data.egocap import features
+from ego_captioning.data.records import CLASSES, Record
+
+
+def to_dataset(records: Sequence[Record], split: str | None = None) -> datasets.Dataset:
+    """Build the rows in memory, where no cache can go stale. Photos are held as paths."""
+    columns: dict[str, list[Any]] = {
+        "file": [record.file for record in records],
+        "image": [{"bytes": None, "path": record.photo} for record in records],
+        "captions": [record.captions for record in records],
+        "origin": [record.origin for record in records],
+        "source_labels": [record.source_labels for record in records],
+    }
+    for head, classes in CLASSES.items():
+        columns[head] = [classes.index(r.tags[head]) if head in r.tags else None for r in records]
+        columns[f"{head}_votes"] = [record.votes.get(head) for record in records]
+    table = pa.Table.from_pydict(columns, schema=features().arrow_schema)
+    return datasets.Dataset(table, split=datasets.Split(split) if split else None)
+
+
+def photo_sources(split: datasets.Dataset) -> Sequence[str | bytes]:
+    """Each row's path or embedded bytes, fetched on demand and not decoded: what `read_photo` takes."""
+    return _PhotoSources(split)
+
+
+class _PhotoSources(Sequence[str | bytes]):
+    def __init__(self, split: datasets.Dataset) -> None:
+        images = split.with_format(None).select_columns(["image"])
+        self._images = images.cast_column("image", datasets.Image(decode=False))
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        image = self._images[int(index)]["image"]
+        return image["path"] if image["bytes"] is None else image["bytes"]
+
+
+@contextmanager
+def no_progress_bars() -> Iterator[None]:
+    """Silence `datasets` during a local step that is over in a moment."""
+    was_on = not datasets.are_progress_bars_disabled()
+    datasets.disable_progress_bars()
+    try:
+        yield
+    finally:
+        if was_on:
+            datasets.enable_progress_bars()
