@@ -1,59 +1,99 @@
 """Captions in, scores out: for the corpus and by image, on pycocoevalcap's scale."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-
-import numpy as np
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from ego_captioning.errors import InputError
+from ego_captioning.metrics import meteor, spice
 from ego_captioning.metrics.bleu import bleu, bleu_statistics
 from ego_captioning.metrics.cider import cider_by_image
+from ego_captioning.metrics.measure import Measure, Scores
 from ego_captioning.metrics.ngrams import LONGEST_NGRAM, Overlap
 from ego_captioning.metrics.rouge import rouge_l
 from ego_captioning.metrics.tokenizer import tokenize
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Measure:
-    """A score as a formula over statistics that add up across images, so any resample can be scored."""
-
-    statistics: np.ndarray  # (images, columns)
-    formula: Callable[[np.ndarray], np.ndarray]  # (..., columns) -> (...)
-
-    @classmethod
-    def mean_of(cls, values: Sequence[float] | np.ndarray) -> "Measure":
-        return cls(np.column_stack([values, np.ones(len(values))]), _ratio)
+PYTHON_METRICS = ("bleu", "rouge_l", "cider")
+_JAVA_SCORERS = {"meteor": meteor, "spice": spice}
+METRICS = (*PYTHON_METRICS, *_JAVA_SCORERS)
 
 
-def _ratio(statistics: np.ndarray) -> np.ndarray:
-    return statistics[..., 0] / statistics[..., 1]
+def score_captions(
+    predictions: Sequence[str],
+    references: Sequence[str | Sequence[str]],
+    metrics: Collection[str] = PYTHON_METRICS,
+) -> Scores:
+    """Score one prediction an image against that image's references: a list of them, or a single one.
 
-
-@dataclass(frozen=True)
-class Scores:
-    measures: dict[str, Measure]
-
-    @cached_property
-    def corpus(self) -> dict[str, float]:
-        return {name: float(m.formula(m.statistics.sum(axis=0))) for name, m in self.measures.items()}
-
-    @cached_property
-    def by_image(self) -> dict[str, np.ndarray]:
-        return {name: m.formula(m.statistics) for name, m in self.measures.items()}
-
-
-def score_captions(predictions: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
-    if len(predictions) != len(references) or not len(predictions):
-        raise InputError(f"{len(predictions)} predictions, but references for {len(references)} images")
+    `metrics` are any of "bleu" (which gives `bleu_1` to `bleu_4`), "rouge_l", "cider", "meteor" and "spice".
+    """
+    metrics = [metrics] if isinstance(metrics, str) else metrics
+    require_metrics(metrics)
+    predictions, references = checked_captions(predictions, references)
     candidates = [tokenize(caption) for caption in predictions]
     groups = [[tokenize(caption) for caption in group] for group in references]
-    overlap = Overlap(candidates, groups)
-    counts = bleu_statistics(overlap)
-    measures = {f"bleu_{n}": Measure(counts, partial(bleu, order=n)) for n in range(1, LONGEST_NGRAM + 1)}
-    measures["rouge_l"] = Measure.mean_of(list(map(rouge_l, candidates, groups)))
-    measures["cider"] = Measure.mean_of(cider_by_image(overlap))
+
+    measures = {}
+    if "bleu" in metrics or "cider" in metrics:
+        overlap = Overlap(list(map(_words, candidates)), [list(map(_words, group)) for group in groups])
+    if "bleu" in metrics:
+        counts = bleu_statistics(overlap)
+        for order in range(1, LONGEST_NGRAM + 1):
+            measures[f"bleu_{order}"] = Measure(counts, partial(bleu, order=order))
+    if "rouge_l" in metrics:
+        measures["rouge_l"] = Measure.mean_of(list(map(rouge_l, candidates, groups)))
+    if "cider" in metrics:
+        if len(candidates) == 1:
+            logger.warning(
+                "CIDEr needs a corpus: it weighs words by their rarity, so one image always scores 0"
+            )
+        measures["cider"] = Measure.mean_of(cider_by_image(overlap))
+    for name, scorer in _JAVA_SCORERS.items():
+        if name in metrics:
+            measures[name] = scorer.measure(_joined(candidates), [_joined(group) for group in groups])
     return Scores(measures)
+
+
+def require_metrics(metrics: Iterable[str]) -> None:
+    """Say at once what is missing, before any long work."""
+    for name in metrics:
+        if name not in METRICS:
+            raise InputError(f"there is no metric {name!r}: choose from {', '.join(METRICS)}")
+        if name in _JAVA_SCORERS:
+            _JAVA_SCORERS[name].require()
+
+
+def checked_captions(predictions: Any, references: Any) -> tuple[list[str], list[list[str]]]:
+    """Both as plain lists, with a list of references for every image."""
+    for name, given in (("predictions", predictions), ("references", references)):
+        if not _is_list(given):
+            raise InputError(f"{name} must be a list with one entry an image, not {type(given).__name__}")
+    predictions = list(predictions)
+    references = [list(group) if _is_list(group) else [group] for group in references]
+    if len(predictions) != len(references):
+        raise InputError(f"{len(predictions)} predictions, but references for {len(references)} images")
+    if not predictions:
+        raise InputError("there are no predictions to score")
+    for number, (prediction, group) in enumerate(zip(predictions, references, strict=True)):
+        if not isinstance(prediction, str):
+            raise InputError(f"predictions[{number}] must be one string, not {prediction!r:.80}")
+        if not group or not all(isinstance(caption, str) for caption in group):
+            raise InputError(f"references[{number}] must be one or more strings, not {group!r:.80}")
+    return predictions, references
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _words(tokens: list[str]) -> list[str]:
+    # The official BLEU and CIDEr split "1 1/2" at its no-break space. ROUGE-L does not.
+    text = " ".join(tokens)
+    return text.split() if "\xa0" in text else tokens
+
+
+def _joined(captions: list[list[str]]) -> list[str]:
+    return [" ".join(tokens) for tokens in captions]
