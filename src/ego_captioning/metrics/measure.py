@@ -36,3 +36,8 @@ class Scores:
     @cached_property
     def by_image(self) -> dict[str, np.ndarray]:
         return {name: m.formula(m.statistics) for name, m in self.measures.items()}
+
+    def select(self, images: Sequence[int]) -> "Scores":
+        """The scores of these images. CIDEr keeps the document frequencies of the whole corpus."""
+        rows = list(images)
+        return Scores({name: Measure(m.statistics[rows], m.formula) for name, m in self.measures.items()})

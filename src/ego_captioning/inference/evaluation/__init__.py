@@ -1,0 +1,1 @@
+"""From prediction files or models, and references, to scores and a report."""

@@ -1,0 +1,59 @@
+"""The references' photos, and a model's predictions for them."""
+
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from ego_captioning.data.layouts import read_annotations
+from ego_captioning.data.references import Reference
+from ego_captioning.inference import sharding
+from ego_captioning.inference.formats import one_line
+from ego_captioning.inference.results import Caption, Failure
+
+if TYPE_CHECKING:
+    from ego_captioning.inference.captioner import Captioner
+
+logger = logging.getLogger(__name__)
+
+
+class Photos:
+    """Each reference's photo: a path, or bytes that are fetched from the data set when they are asked for."""
+
+    def __init__(self, data: str | Path, references: Iterable[Reference]) -> None:
+        self._paths = {reference.file: reference.photo for reference in references if reference.photo}
+        self._rows: dict[str, int] = {}
+        self._embedded: Sequence[str | bytes] = ()
+        if not self._paths and (annotations := read_annotations(data)).images is not None:
+            from ego_captioning.data.schema import photo_sources
+
+            self._rows = {record.file: record.row for record in annotations.records if record.row is not None}
+            self._embedded = photo_sources(annotations.images)
+
+    def __contains__(self, file: str) -> bool:
+        return file in self._paths or file in self._rows
+
+    def __getitem__(self, file: str) -> Path | str | bytes:
+        return self._paths.get(file) or self._embedded[self._rows[file]]
+
+
+def caption_photos(
+    captioner: "Captioner", files: Sequence[str], photos: Photos, batch_size: int
+) -> list[Caption | Failure]:
+    """One result a file, under the name that the references give it."""
+    results = sharding.caption_sharded(captioner, (photos[file] for file in files), batch_size)
+    hidden = not (sharding.is_main_process() and sys.stderr.isatty())
+    named: list[Caption | Failure] = []
+    for file, result in zip(
+        files, tqdm(results, total=len(files), unit="photo", leave=False, disable=hidden), strict=True
+    ):
+        if isinstance(result, Failure):
+            logger.error("error: %s", one_line(result.error if result.file else f"{file}: {result.error}"))
+            named.append(replace(result, file=file))
+        else:
+            named.append(replace(result, file=file, embedding=None))
+    return named
