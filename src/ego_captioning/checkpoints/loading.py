@@ -1,0 +1,81 @@
+"""A model's name, as users give it, to a model and its processor."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoModelForImageTextToText, AutoProcessor, PreTrainedConfig
+
+from ego_captioning.checkpoints.quiet import quiet_transformers
+from ego_captioning.checkpoints.starter import STARTERS, starter
+from ego_captioning.errors import InputError
+from ego_captioning.models.modeling_ensemble import CaptionEnsemble
+from ego_captioning.models.registration import MODEL_CLASSES, register
+
+_SAFELY = {"dtype": torch.float32, "use_safetensors": True, "trust_remote_code": False}
+
+
+def locate(name: str | Path) -> str:
+    """A starter's name, a checkpoint folder, a training run's folder or a Hub name, for `from_pretrained`."""
+    name = str(name)
+    if name in STARTERS:
+        return starter(name)
+    path = Path(name).expanduser()
+    for folder in (path, path / "model"):
+        if (folder / "config.json").is_file():
+            return str(folder)
+    if path.is_dir():
+        raise InputError(f"{name}: this folder has no config.json, so it is not a model")
+    if path.exists():
+        raise InputError(f"{name}: a model is a folder; make one of this file with `ego-captioning convert`")
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        hint = "".join(
+            f" (did you mean {close}?)" for close in difflib.get_close_matches(name.lower(), STARTERS, 1)
+        )
+        raise InputError(
+            f"no model {name!r}{hint}: give {', '.join(STARTERS)}, a folder or a Hub name (owner/model)"
+        )
+    return name
+
+
+def model_type(location: str) -> str:
+    try:
+        return str(PreTrainedConfig.get_config_dict(location)[0].get("model_type"))
+    except (OSError, ValueError) as error:
+        if Path(location).is_dir():
+            raise InputError(f"{location}: its config.json cannot be read") from error
+        raise InputError(
+            f"no model {location!r} here or on the Hub: check the name, the connection and, for a private "
+            "model, `hf auth login`"
+        ) from error
+
+
+def load_captioner(names: str | Path | Sequence[str | Path]) -> tuple[Any, Any]:
+    """One of our models, or an ensemble of several, in float32 on the CPU, and its processor."""
+    register()
+    locations = [locate(name) for name in ([names] if isinstance(names, str | Path) else names)]
+    for location in locations:
+        if (kind := model_type(location)) not in MODEL_CLASSES:
+            raise InputError(f"{location}: a {kind} model, and this needs one of {', '.join(MODEL_CLASSES)}")
+    try:
+        with quiet_transformers():
+            if len(locations) > 1:
+                CaptionEnsemble.check_members(locations)
+            members = [_load_whole(location) for location in locations]
+            processor = AutoProcessor.from_pretrained(locations[0], trust_remote_code=False)
+            return members[0] if len(members) == 1 else CaptionEnsemble(members), processor
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(
+            f"cannot load {' with '.join(locations)}: {str(error).strip().splitlines()[0]}"
+        ) from error
+
+
+def _load_whole(location: str) -> Any:
+    model, report = AutoModelForImageTextToText.from_pretrained(location, output_loading_info=True, **_SAFELY)
+    if report["missing_keys"]:
+        raise ValueError(f"its weights lack {sorted(report['missing_keys'])[0]}")
+    return model

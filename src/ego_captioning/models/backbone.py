@@ -1,0 +1,137 @@
+"""Image backbones from timm or transformers, chosen by name, behind one interface."""
+
+import inspect
+import math
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import MODEL_MAPPING, AutoConfig
+
+# The papers' backbones, as the authors set them up. With these, building one needs no download.
+_PAPER_OPTIONS: dict[str, dict[str, Any]] = {
+    "resnet101.tv_in1k": {"output_stride": 16},
+    "resnet50.tv_in1k": {"output_stride": 16},
+    "google/vit-base-patch16-224": {"model_type": "vit"},
+}
+
+
+class BackboneOutput(NamedTuple):
+    grid: Tensor  # (photos, rows, columns, width)
+    class_tokens: Tensor  # (photos, 0 or more, width)
+    pooled: Tensor  # (photos, width)
+
+
+def describe_backbone(name: str, options: dict[str, Any] | None) -> dict[str, Any]:
+    """Complete `options` so that they build the backbone with no network.
+
+    For timm they are arguments of `create_model`; for transformers, the fields of its config.
+    """
+    options = {**_PAPER_OPTIONS.get(name.removeprefix("timm/"), {}), **(options or {})}
+    if "model_type" in options or "/" not in name or name.startswith("timm/"):
+        return options
+    config = AutoConfig.from_pretrained(name)
+    fields = getattr(config, "vision_config", config).to_diff_dict()
+    unrelated = {"architectures", "dtype", "id2label", "label2id", "transformers_version"}
+    return {key: value for key, value in fields.items() if key not in unrelated} | options
+
+
+def pool_grid(grid: Tensor, size: int | None) -> Tensor:
+    if size is None or grid.shape[1:3] == (size, size):
+        return grid
+    return F.adaptive_avg_pool2d(grid.permute(0, 3, 1, 2), size).permute(0, 2, 3, 1)
+
+
+class Backbone(nn.Module):
+    """Pixels to a grid of features. It may hold another dtype than its caller, whose dtype it returns."""
+
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.name, self.options = name, options
+        self.from_timm = "model_type" not in options
+        self.model: Any = self._build(pretrained=False)
+        if self.from_timm:
+            self.width: int = self.model.num_features
+            if not next(self.model.parameters()).is_meta:
+                for module in self.model.modules():
+                    module._is_hf_initialized = True  # keep timm's own initialisation
+        else:
+            config = self.model.config
+            self.width = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
+
+    def _build(self, pretrained: bool) -> nn.Module:
+        if self.from_timm:
+            import timm  # slow to import, and the starters do without
+
+            name = self.name.removeprefix("timm/")
+            if not timm.is_model(name):
+                raise ValueError(f"backbone {self.name!r} is neither a timm model nor a Hub name with a '/'")
+            return timm.create_model(name, pretrained=pretrained, num_classes=0, **self.options)
+        config = AutoConfig.for_model(**self.options)
+        model_class = MODEL_MAPPING[type(config)]
+        # The pooler of a ViT classifier was never trained.
+        has_pooler = "add_pooling_layer" in inspect.signature(model_class.__init__).parameters
+        arguments = {"add_pooling_layer": False} if has_pooler else {}
+        if not pretrained:
+            return model_class(config, **arguments)
+        model, report = model_class.from_pretrained(
+            self.name, config=config, use_safetensors=True, output_loading_info=True, **arguments
+        )
+        if report["missing_keys"]:
+            raise ValueError(f"backbone {self.name!r} has no weights for {sorted(report['missing_keys'])[0]}")
+        return model
+
+    def load_pretrained(self) -> None:
+        self.model.load_state_dict(self._build(pretrained=True).state_dict())
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen backbone stays deterministic, and batch norm always keeps its stored statistics."""
+        super().train(mode and any(parameter.requires_grad for parameter in self.parameters()))
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
+
+    def forward(self, pixel_values: Tensor) -> BackboneOutput:
+        pixels = pixel_values.to(next(self.parameters()).dtype)
+        if self.from_timm:
+            states = self.model.forward_features(pixels)
+            pooled = self.model.forward_head(states, pre_logits=True)
+        else:
+            output = self.model(pixel_values=pixels)
+            states, pooled = output.last_hidden_state, getattr(output, "pooler_output", None)
+
+        if states.ndim == 3:
+            side = math.isqrt(states.shape[1])
+            if pixels.shape[-1] != pixels.shape[-2]:
+                raise ValueError(f"backbone {self.name!r} takes square photos: set keep_aspect_ratio=False")
+            class_tokens, grid = states[:, : -side * side], states[:, -side * side :]
+            grid = grid.unflatten(1, (side, side))
+        else:
+            channels_last = getattr(self.model, "output_fmt", "NCHW") == "NHWC"
+            grid = states if channels_last else states.permute(0, 2, 3, 1)
+            class_tokens = grid[:, 0, :0]
+        if pooled is None or pooled[0].numel() != self.width:
+            pooled = class_tokens[:, 0] if class_tokens.shape[1] else grid.mean((1, 2))
+        return BackboneOutput(
+            *(part.to(pixel_values.dtype) for part in (grid, class_tokens, pooled.flatten(1)))
+        )
+
+
+def photo_shapes(mask: Tensor) -> list[tuple[int, int]]:
+    """Each photo's (height, width), from a mask that is true at the top left, where the photo is."""
+    heights, widths = mask[:, :, 0].sum(1).tolist(), mask[:, 0].sum(1).tolist()
+    return list(zip(heights, widths, strict=True))
+
+
+def stack_grids(grids: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """Pad (rows, columns, width) grids below and to the right. The mask is true on real cells."""
+    rows, columns = (max(grid.shape[axis] for grid in grids) for axis in (0, 1))
+    mask = torch.zeros(len(grids), rows, columns, dtype=torch.bool, device=grids[0].device)
+    padded = []
+    for index, grid in enumerate(grids):
+        mask[index, : grid.shape[0], : grid.shape[1]] = True
+        extra = (0, 0, 0, columns - grid.shape[1], 0, rows - grid.shape[0])
+        padded.append(F.pad(grid, extra) if any(extra) else grid)
+    return torch.stack(padded), mask

@@ -1,0 +1,19 @@
+"""A logits processor against the stutter of small decoders ("a square square")."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from transformers import LogitsProcessor
+
+
+class NoRepeatedContentWords(LogitsProcessor):
+    """Lets each token appear once in a caption, apart from `repeatable_tokens` ("a", "the", "of" ...)."""
+
+    def __init__(self, repeatable_tokens: Sequence[int]) -> None:
+        self.repeatable_tokens = list(repeatable_tokens)
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        banned = torch.zeros_like(scores, dtype=torch.bool).scatter_(1, input_ids, True)
+        banned[:, self.repeatable_tokens] = False
+        return scores.masked_fill(banned, -torch.inf)

@@ -1,0 +1,131 @@
+"""Attention, feed-forward and position layers that the captioners share."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class Memory(NamedTuple):
+    """One attention layer's keys and values for a batch of photos.
+
+    They are projected once and never copied: all of a photo's beams or samples read the same tensors.
+    """
+
+    keys: Tensor  # (photos, heads, tokens, head width)
+    values: Tensor
+    mask: Tensor | None = None  # (photos, 1, 1, tokens), true where a token may be read
+
+
+@dataclass
+class Trace:
+    """Collects attention weights and hidden states, where the caller asked for them."""
+
+    wants_attentions: bool = False
+    wants_hidden_states: bool = False
+    records: dict[str, list[Tensor]] = field(default_factory=lambda: defaultdict(list))
+
+    def add_hidden_state(self, states: Tensor) -> None:
+        if self.wants_hidden_states:
+            self.records["hidden_states"].append(states)
+
+    def get(self, name: str) -> tuple[Tensor, ...] | None:
+        return tuple(self.records.get(name, ())) or None
+
+
+@dataclass
+class DecodingStep:
+    """Where the new words stand in their captions, and the cache that holds the earlier ones."""
+
+    columns: Tensor  # (words,) counting padding
+    positions: Tensor  # (captions or 1, words) not counting padding
+    word_mask: Tensor | None  # (captions, all words so far), false on padding
+    cache: Any
+    trace: Trace
+    first_slot: int = 0  # several decoders can share a cache, each with its own run of slots
+
+    @classmethod
+    def following(cls, cache: Any, ids: Tensor, word_mask: Tensor | None, trace: Trace) -> "DecodingStep":
+        cache = getattr(cache, "self_attention_cache", cache)
+        columns = torch.arange(ids.shape[1], device=ids.device)
+        if cache is not None:
+            columns = columns + cache.get_seq_length()
+        if word_mask is None:
+            return cls(columns, columns[None], None, cache, trace)
+        positions = (word_mask.long().cumsum(1) - 1).clamp(min=0)[:, columns]
+        return cls(columns, positions, word_mask.bool(), cache, trace)
+
+    def remember(self, layer: int, new: Memory) -> Memory:
+        """Add the new words' keys and values to the earlier ones, under a causal mask."""
+        keys, values = new.keys, new.values
+        if self.cache is not None:
+            keys, values = self.cache.update(keys, values, self.first_slot + layer)
+        key_columns = torch.arange(keys.shape[2], device=keys.device)
+        mask = (key_columns <= self.columns[:, None])[None, None]
+        if self.word_mask is not None:
+            real = F.pad(self.word_mask, (0, keys.shape[2] - self.word_mask.shape[1]))
+            # Padding reads itself, so that no row of the softmax is empty.
+            mask = mask & (real[:, None, None] | (key_columns == self.columns[:, None]))
+        return Memory(keys, values, mask)
+
+
+class Attention(nn.Module):
+    """Multi-head attention in two halves: `project` makes a memory, and `forward` reads one."""
+
+    def __init__(self, width: int, heads: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.heads, self.dropout = heads, dropout
+        self.q_proj = nn.Linear(width, width)
+        self.k_proj = nn.Linear(width, width)
+        self.v_proj = nn.Linear(width, width)
+        self.o_proj = nn.Linear(width, width)
+
+    def split_heads(self, states: Tensor) -> Tensor:
+        return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def project(self, states: Tensor, positions: Tensor | None = None, mask: Tensor | None = None) -> Memory:
+        """Positions go into the keys only."""
+        keys = self.k_proj(states if positions is None else states + positions)
+        mask = None if mask is None else mask[:, None, None]
+        return Memory(self.split_heads(keys), self.split_heads(self.v_proj(states)), mask)
+
+    def forward(self, states: Tensor, memory: Memory, trace: Trace, name: str) -> Tensor:
+        captions, words, width = states.shape
+        # A photo's captions are neighbours in the batch, so they can be read as one long row of queries.
+        queries = self.split_heads(self.q_proj(states).reshape(len(memory.keys), -1, width))
+        dropout = self.dropout if self.training else 0.0
+        if trace.wants_attentions:
+            scores = queries @ memory.keys.transpose(-1, -2) * queries.shape[-1] ** -0.5
+            if memory.mask is not None:
+                scores = scores.masked_fill(~memory.mask, -torch.inf)
+            weights = scores.softmax(-1)
+            trace.records[name].append(weights.unflatten(2, (-1, words)).transpose(1, 2).flatten(0, 1))
+            read = F.dropout(weights, dropout) @ memory.values
+        else:
+            read = F.scaled_dot_product_attention(queries, memory.keys, memory.values, memory.mask, dropout)
+        return self.o_proj(read.transpose(1, 2).reshape(captions, words, width))
+
+
+class FeedForward(nn.Module):
+    def __init__(self, width: int, hidden_width: int, dropout: float) -> None:
+        super().__init__()
+        self.fc1 = nn.Linear(width, hidden_width)
+        self.dropout = nn.Dropout(dropout)
+        self.fc2 = nn.Linear(hidden_width, width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.fc2(self.dropout(F.relu(self.fc1(states))))
+
+
+def sinusoid(positions: Tensor, width: int) -> Tensor:
+    """Sines at even channels and cosines at odd ones: (...) to (..., width), in float32."""
+    exponents = torch.arange(0, width, 2, device=positions.device, dtype=torch.float32) / width
+    angles = positions.float()[..., None] / 10000**exponents
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)
+
+
+def for_each_caption(per_photo: Tensor, captions: int) -> Tensor:
+    return per_photo.repeat_interleave(captions // len(per_photo), dim=0)

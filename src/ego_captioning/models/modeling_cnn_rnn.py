@@ -1,0 +1,86 @@
+"""The CNN-RNN baselines: Show and Tell (Vinyals et al., 2015) and its attentive form (Xu et al., 2015)."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_cnn_rnn import CnnRnnConfig
+from .layers import Attention, DecodingStep, Memory, Trace, for_each_caption
+from .modeling_captioner import CaptionerBase, EncodedPhotos, Features
+
+
+class RnnMemories(NamedTuple):
+    first_state: Tensor  # (photos, 2 x width): the LSTM's output and cell
+    grid: Memory | None
+
+
+class Decoder(nn.Module):
+    def __init__(self, config: CnnRnnConfig) -> None:
+        super().__init__()
+        width = config.hidden_size
+        self.word_embeddings = nn.Embedding(config.vocab_size, width)
+        self.first_state = nn.Linear(width, 2 * width)
+        self.attention = Attention(width, heads=1) if config.attention else None
+        self.lstm = nn.LSTMCell(2 * width if config.attention else width, width)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, ids: Tensor, memories: RnnMemories, step: DecodingStep) -> Tensor:
+        output, cell = for_each_caption(memories.first_state, len(ids)).chunk(2, dim=-1)
+        # The cache holds outputs as its keys and cells as its values, so that beam search reorders them.
+        if step.cache is not None and (last := int(step.columns[0]) - 1) >= 0:
+            slot = step.cache.layers[step.first_slot]
+            output, cell = slot.keys[:, 0, last], slot.values[:, 0, last]
+
+        words = self.dropout(self.word_embeddings(ids)) * self.word_embeddings.embedding_dim**0.5
+        outputs, cells, trace = [], [], Trace(step.trace.wants_attentions)
+        for column, word in zip(step.columns, words.unbind(1), strict=True):
+            if self.attention:
+                seen = self.attention(output[:, None], memories.grid, trace, "cross_attentions")
+                word = torch.cat([word, seen[:, 0]], dim=-1)
+            new_output, new_cell = self.lstm(word, (output, cell))
+            if step.word_mask is not None:
+                real = step.word_mask[:, column, None]
+                new_output, new_cell = (
+                    torch.where(real, new_output, output),
+                    torch.where(real, new_cell, cell),
+                )
+            output, cell = new_output, new_cell
+            outputs.append(output)
+            cells.append(cell)
+
+        states = torch.stack(outputs, dim=1)  # (captions, words, width)
+        if step.cache is not None:
+            step.cache.update(states[:, None], torch.stack(cells, dim=1)[:, None], step.first_slot)
+        if weights := trace.get("cross_attentions"):
+            step.trace.records["cross_attentions"].append(torch.cat(weights, dim=2))
+        step.trace.add_hidden_state(states)
+        return self.dropout(states)
+
+
+class CnnRnnForConditionalGeneration(CaptionerBase):
+    config_class = CnnRnnConfig
+
+    def __init__(self, config: CnnRnnConfig) -> None:
+        super().__init__(config)
+        if config.decoder_layers != 1:
+            raise ValueError("the CNN-RNN baselines have one LSTM layer")
+        width = config.hidden_size
+        self.visual_encoder = nn.Sequential(nn.Linear(self._add_backbone().width, width), nn.LayerNorm(width))
+        self.decoder = Decoder(config)
+        self.lm_head = nn.Linear(width, config.vocab_size)
+        self.post_init()
+
+    def encode_features(
+        self, features: Features, context_labels: Tensor | None, trace: Trace
+    ) -> EncodedPhotos:
+        cells, real = self.visual_encoder(features["grid"].flatten(1, 2)), features["grid_mask"].flatten(1)
+        mean = (cells * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+        grid = self.decoder.attention.project(cells, mask=real) if self.decoder.attention else None
+        trace.add_hidden_state(cells)
+        return EncodedPhotos(
+            last_hidden_state=cells, memories=RnnMemories(self.decoder.first_state(mean).tanh(), grid)
+        )
+
+    def decode(self, ids: Tensor, memories: RnnMemories, step: DecodingStep) -> Tensor:
+        return self.lm_head(self.decoder(ids, memories, step))

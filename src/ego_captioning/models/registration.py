@@ -1,0 +1,40 @@
+"""Makes the captioners known to transformers' Auto classes and to `pipeline`."""
+
+from functools import cache
+
+from transformers import AutoConfig, AutoImageProcessor, AutoModelForImageTextToText, AutoProcessor
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from .image_processing_captioner import CaptionImageProcessor
+from .modeling_cnn_rnn import CnnRnnForConditionalGeneration
+from .modeling_egoformer import EgoFormerForConditionalGeneration
+from .modeling_puret import PureTForConditionalGeneration
+from .pipeline_captioning import ImageCaptioningPipeline
+from .processing_captioner import CaptionProcessor
+
+MODEL_CLASSES = {
+    model.config_class.model_type: model
+    for model in (
+        EgoFormerForConditionalGeneration,
+        PureTForConditionalGeneration,
+        CnnRnnForConditionalGeneration,
+    )
+}
+
+
+@cache
+def register() -> None:
+    for model_type, model in MODEL_CLASSES.items():
+        config = model.config_class
+        AutoConfig.register(model_type, config, exist_ok=True)
+        AutoModelForImageTextToText.register(config, model, exist_ok=True)
+        AutoImageProcessor.register(
+            config, image_processor_classes={"pil": CaptionImageProcessor}, exist_ok=True
+        )
+        AutoProcessor.register(config, CaptionProcessor, exist_ok=True)
+    PIPELINE_REGISTRY.register_pipeline(
+        "image-captioning",
+        pipeline_class=ImageCaptioningPipeline,
+        pt_model=AutoModelForImageTextToText,
+        type="image",
+    )

@@ -1,0 +1,72 @@
+"""A bank of sentence embeddings that lets a decoder learn from text alone.
+
+SigLIP puts photos and sentences in one space, but in different corners of it. Describing a photo by the
+sentences nearest to it moves it to the sentences' corner, where the decoder can be trained without photos.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import initialization as init
+
+
+def unit_variance(vectors: Tensor) -> Tensor:
+    return F.normalize(vectors, dim=-1) * vectors.shape[-1] ** 0.5
+
+
+class CentredEmbedding(nn.Module):
+    """Takes away the direction that all photos' embeddings share. Training measures it."""
+
+    centre: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.empty(width))
+
+    def init_own_tensors(self) -> None:
+        init.zeros_(self.centre)
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return F.normalize(embeddings, dim=-1) - self.centre
+
+
+class SentenceBank(nn.Module):
+    """Holds each sentence as a code: its centred embedding along the bank's principal axes."""
+
+    centre: Tensor
+    axes: Tensor
+    codes: Tensor
+
+    def __init__(self, size: int, rank: int, width: int, sharpness: float) -> None:
+        super().__init__()
+        self.sharpness = sharpness
+        self.register_buffer("centre", torch.empty(width))
+        self.register_buffer("axes", torch.empty(rank, width))
+        self.register_buffer("codes", torch.empty(size, rank))
+
+    def init_own_tensors(self) -> None:
+        for tensor in (self.centre, self.axes, self.codes):
+            init.zeros_(tensor)
+
+    @torch.no_grad()
+    def add(self, embeddings: Tensor) -> None:
+        """Append unit-length sentence embeddings. The first ones added also set the axes."""
+        if not len(self.codes):
+            self.centre = embeddings.mean(0)
+            centred = (embeddings - self.centre).double()
+            axes = torch.linalg.eigh(centred.T @ centred).eigenvectors.T.flip(0)
+            self.axes = axes[: len(self.axes)].to(embeddings.dtype).contiguous()
+        self.codes = torch.cat([self.codes, (embeddings - self.centre) @ self.axes.T])
+
+    def blend(self, scores: Tensor, left_out: Tensor | None = None) -> Tensor:
+        """The codes' mean under softmax(scores), without each query's row `left_out` (-1 for none)."""
+        if left_out is not None:
+            rows = torch.arange(len(self.codes), device=scores.device)
+            scores = scores.masked_fill(rows == left_out[:, None], -torch.inf)
+        return scores.softmax(-1).to(self.codes.dtype) @ self.codes
+
+    def forward(self, image_embeds: Tensor, left_out: Tensor | None = None) -> Tensor:
+        # A cosine's rounding error is multiplied by the sharpness, so mixed precision stays out.
+        with torch.autocast(image_embeds.device.type, enabled=False):
+            cosines = image_embeds.float() @ self.axes.float().T @ self.codes.float().T
+            return self.blend(cosines * self.sharpness, left_out)

@@ -1,0 +1,84 @@
+"""Word-level vocabularies as standard fast tokenizers."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from transformers import PreTrainedTokenizerFast
+
+PAD, START, END, UNKNOWN = "<pad>", "<start>", "<end>", "<unk>"
+# Starts a photo's other captions in training, so that START stands for its first and best one.
+OTHER_START = "<other>"
+
+_WORD = r"[\p{L}\p{M}\p{N}]+(?:['-][\p{L}\p{M}\p{N}]+)*"
+
+
+def tokenizer_from_corpus(
+    texts: Iterable[str], min_count: int = 1, *, keep_case_and_punctuation: bool = False
+) -> PreTrainedTokenizerFast:
+    """A vocabulary of the words seen at least `min_count` times, the commonest first."""
+    specials = [PAD, START, END, UNKNOWN, OTHER_START]
+    words = _frequent_words(_backend(specials, UNKNOWN, keep_case_and_punctuation), texts, min_count)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=_backend([*specials, *words], UNKNOWN, keep_case_and_punctuation),
+        pad_token=PAD,
+        bos_token=START,
+        eos_token=END,
+        unk_token=UNKNOWN,
+        extra_special_tokens=[OTHER_START],
+    )
+
+
+def tokenizer_from_puret_words(words: Sequence[str]) -> PreTrainedTokenizerFast:
+    """The vocabulary of PureT's authors: id 0 starts, ends and pads, and word k has id k, counting from 1."""
+    # With no entry for unknown words they become END, which the processor drops inside a text.
+    unknown = next((word for word in words if word in ("UNK", "<UNK>", "[UNK]", UNKNOWN)), END)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=_backend([END, *words], unknown, keep_case_and_punctuation=False),
+        pad_token=END,
+        bos_token=END,
+        eos_token=END,
+        unk_token=unknown,
+    )
+
+
+def add_words(tokenizer: PreTrainedTokenizerFast, texts: Iterable[str], min_count: int = 1) -> list[str]:
+    """Append the words of `texts` that a word-level tokenizer lacks, and return them."""
+    backend = tokenizer.backend_tokenizer
+    if not isinstance(backend.model, models.WordLevel):
+        return []  # word pieces spell any word
+    vocabulary = tokenizer.get_vocab()
+    new_words = [word for word in _frequent_words(backend, texts, min_count) if word not in vocabulary]
+    vocabulary |= {word: len(vocabulary) + index for index, word in enumerate(new_words)}
+    backend.model = models.WordLevel(vocabulary, json.loads(backend.to_str())["model"]["unk_token"])
+    return new_words
+
+
+def _frequent_words(backend: Tokenizer, texts: Iterable[str], min_count: int) -> list[str]:
+    counts = Counter(
+        word
+        for text in texts
+        for word, _ in backend.pre_tokenizer.pre_tokenize_str(backend.normalizer.normalize_str(text))
+    )
+    return sorted(
+        (word for word, count in counts.items() if count >= min_count), key=lambda w: (-counts[w], w)
+    )
+
+
+def _backend(words: Sequence[str], unknown: str, keep_case_and_punctuation: bool) -> Tokenizer:
+    vocabulary = {word: index for index, word in enumerate(words)}
+    backend = Tokenizer(models.WordLevel(vocabulary, unknown))
+    steps = [normalizers.NFKC(), normalizers.Replace("’", "'")]
+    pattern = _WORD
+    if keep_case_and_punctuation:
+        pattern += "|[.,!?]"
+        backend.decoder = decoders.WordPiece(cleanup=True)  # joins punctuation to the word before it
+    else:
+        steps.append(normalizers.Lowercase())
+    backend.normalizer = normalizers.Sequence(steps)
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(pattern), behavior="removed", invert=True)
+    backend.post_processor = processors.TemplateProcessing(
+        single=f"$A {END}", special_tokens=[(END, vocabulary[END])]
+    )
+    return backend

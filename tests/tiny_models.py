@@ -1,0 +1,73 @@
+"""Captioners small enough to build in milliseconds, with random weights and no download."""
+
+import numpy as np
+import torch
+from PIL import Image
+
+import ego_captioning
+from ego_captioning.models.image_processing_captioner import CaptionImageProcessor
+from ego_captioning.models.tokenization_words import tokenizer_from_corpus
+
+CORPUS = ["I am cutting bread in a kitchen.", "I am riding my bike down the street.", "I see a dog, and two cats."]
+TINY_VIT = {
+    "model_type": "vit",
+    "hidden_size": 24,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "image_size": 32,
+    "patch_size": 8,
+}
+TINY_SWIN = {"img_size": 56, "embed_dim": 8, "depths": [2, 2], "num_heads": [1, 2]}
+_TRANSFORMER = {"num_attention_heads": 2, "intermediate_size": 48, "encoder_layers": 2, "decoder_layers": 2}
+_SETTINGS = {
+    "egoformer": {
+        **_TRANSFORMER,
+        "backbone": "test_resnet",
+        "backbone_options": {"output_stride": 16},
+        "context_backbone": "tiny/vit",
+        "context_backbone_options": TINY_VIT,
+        "context_image_size": 32,
+        "context_tokens": 17,
+        "head_sizes": [32],
+    },
+    "puret": {**_TRANSFORMER, "backbone": "swin_tiny_patch4_window7_224", "backbone_options": TINY_SWIN}
+    | {"window_size": 4, "shift_size": 2},
+    "cnn-rnn": {"backbone": "test_resnet", "attention": True},
+}
+_IMAGES = {
+    "egoformer": {"image_size": 64, "keep_aspect_ratio": True, "context_size": 32},
+    "puret": {"image_size": 56},
+    "cnn-rnn": {"image_size": 64, "keep_aspect_ratio": True},
+}
+_NAMES = {"egoformer": "EgoFormer", "puret": "PureT", "cnn-rnn": "CnnRnn"}
+
+
+def tiny_processor(kind="egoformer", corpus=CORPUS, **image_settings):
+    tokenizer = tokenizer_from_corpus(corpus, keep_case_and_punctuation=True)
+    return ego_captioning.CaptionProcessor(CaptionImageProcessor(**_IMAGES[kind] | image_settings), tokenizer)
+
+
+def tiny_model(kind="egoformer", seed=0, corpus=CORPUS, **changes):
+    tokenizer = tokenizer_from_corpus(corpus, keep_case_and_punctuation=True)
+    words = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    settings = {"hidden_size": 32, "max_position_embeddings": 16, **words, **_SETTINGS[kind], **changes}
+    torch.manual_seed(seed)
+    config = getattr(ego_captioning, f"{_NAMES[kind]}Config")(**settings)
+    model = getattr(ego_captioning, f"{_NAMES[kind]}ForConditionalGeneration")(config)
+    model.generation_config.suppress_tokens = [0, 1, 3, 4]
+    return model.eval()
+
+
+def save_tiny(folder, kind="egoformer", seed=0, corpus=CORPUS, **changes):
+    tiny_model(kind, seed, corpus, **changes).save_pretrained(folder)
+    tiny_processor(kind, corpus).save_pretrained(folder)
+    return str(folder)
+
+
+def random_photos(count, seed=0):
+    """Blocky colour photos: landscape, portrait and square."""
+    random = np.random.default_rng(seed)
+    sizes = [(96, 64), (48, 96), (80, 80)]
+    blocks = (Image.fromarray(random.integers(0, 256, (3, 3, 3), dtype=np.uint8)) for _ in range(count))
+    return [block.resize(sizes[index % 3], Image.Resampling.NEAREST) for index, block in enumerate(blocks)]
