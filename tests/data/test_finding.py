@@ -35,7 +35,8 @@ def test_folders_are_walked_in_natural_order(tmp_path):
 
 def test_natural_key_orders_any_text():
     texts = ["", "01", "1", "2", "٣", "10", "B", "b", "²"]
-    assert sorted(texts[::-1], key=natural_key) == texts
+    backwards = texts[::-1]
+    assert sorted(backwards, key=natural_key) == texts
 
 
 def test_photos_are_told_from_other_files(tmp_path):

@@ -17,6 +17,8 @@ class Caption:
     context_probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     embedding: np.ndarray | None = field(default=None, compare=False, repr=False)
     """The backbone's embedding of the photo, of unit length."""
+    seconds: float | None = None
+    """For a video's frame, the time from the start."""
 
 
 @dataclass(frozen=True)

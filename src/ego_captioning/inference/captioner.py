@@ -1,0 +1,98 @@
+"""Files in, captions out: the one way through a model for the command line, evaluation and the diary."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from PIL import Image
+
+from ego_captioning.checkpoints.loading import load_captioner, locate
+from ego_captioning.errors import UsageError
+from ego_captioning.inference.batching import Source, caption_in_batches
+from ego_captioning.inference.decoding import Decoder
+from ego_captioning.inference.precision import choose_device, choose_dtype
+from ego_captioning.inference.prompted import PromptedDecoder, is_stock_model, load_stock_model
+from ego_captioning.inference.results import Caption, Failure
+from ego_captioning.models.modeling_captioner import CaptionerBase
+from ego_captioning.models.photo_reader import PhotoSource
+
+
+class Captioner:
+    """A model with its processor, ready to caption.
+
+    Args:
+        model: It is moved to `device` and, on the fast path, partly cast to half precision, in place.
+        device: By default the GPU, if there is one.
+        precision: "auto" is the fast path: reduced JPEG decoding, and half-precision backbones where the
+            hardware has the instructions. "float32" is the exact path.
+        beams: By default the checkpoint's own number.
+        prompt: The words that each caption starts with; for a chat model, the request.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        processor: Any,
+        *,
+        device: str | torch.device | None = None,
+        precision: str = "auto",
+        beams: int | None = None,
+        prompt: str | None = None,
+    ) -> None:
+        if beams is not None and beams < 1:
+            raise UsageError(f"the number of beams must be 1 or more, not {beams}")
+        self.model, self.processor, self.precision = model, processor, precision
+        self.device = choose_device(device)
+        dtype = choose_dtype(precision, self.device)
+        ours = isinstance(model, CaptionerBase)
+        # Our decoders stay in float32: they cost little, and rounding there changes words.
+        for module in model.backbones() if ours else [model]:
+            if next(module.parameters()).dtype != dtype:
+                module.to(dtype)
+        model.to(self.device).eval()
+        self.decoder: Decoder | PromptedDecoder = (Decoder if ours else PromptedDecoder)(
+            model, processor, beams, prompt
+        )
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path | Sequence[str | Path] = "egoformer",
+        *,
+        device: str | torch.device | None = None,
+        precision: str = "auto",
+        beams: int | None = None,
+        prompt: str | None = None,
+    ) -> Self:
+        """Load a starter, a checkpoint folder or a Hub repository. Several decode as one ensemble."""
+        device = choose_device(device)
+        dtype = choose_dtype(precision, device)
+        names = [locate(name) for name in ([model] if isinstance(model, str | Path) else model)]
+        stock = [name for name in names if is_stock_model(name)]
+        if stock and len(names) > 1:
+            raise UsageError(f"{stock[0]} cannot be part of an ensemble: only this package's models can")
+        parts = load_stock_model(stock[0], dtype) if stock else load_captioner(names)
+        return cls(*parts, device=device, precision=precision, beams=beams, prompt=prompt)
+
+    @property
+    def backbone_name(self) -> str | None:
+        """The backbone whose space each `Caption.embedding` is in."""
+        return self.decoder.backbone_name
+
+    def caption_images(self, images: Sequence[Image.Image]) -> list[Caption]:
+        """Caption photos as one batch. A photo that cannot be read raises `PhotoError`."""
+        return self._caption([self._prepare(image) for image in images]) if images else []
+
+    def caption_files(self, sources: Iterable[Source], batch_size: int = 16) -> Iterator[Caption | Failure]:
+        """Yield a `Caption` or a `Failure` for each path, bytes or image, in order and in constant memory."""
+        if isinstance(sources, str | bytes | Path):
+            sources = [sources]
+        return caption_in_batches(sources, self._prepare, self._caption, batch_size)
+
+    def _prepare(self, source: PhotoSource) -> Any:
+        return self.decoder.prepare(source, exact=self.precision == "float32")
+
+    def _caption(self, photos: list[Any]) -> list[Caption]:
+        with torch.inference_mode():
+            return self.decoder.caption(photos)

@@ -1,0 +1,82 @@
+"""A batch of photos through one of our models: encode once, generate, and score what came out."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ego_captioning.errors import UsageError
+from ego_captioning.inference.confidence import confidences
+from ego_captioning.inference.results import Caption
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
+from ego_captioning.models.photo_reader import PhotoSource, read_photo
+
+Pixels = dict[str, Tensor]
+
+
+class Decoder:
+    """`prompt` is the words that every caption starts with."""
+
+    def __init__(self, model: Any, processor: Any, beams: int | None, prompt: str | None) -> None:
+        self.model, self.processor = model, processor
+        self.backbone_name: str | None = model.config.backbone
+        self._options = {"num_return_sequences": 1, **({"num_beams": beams} if beams else {})}
+        self._start = [model.generation_config.decoder_start_token_id, *self._prompt_ids(prompt or "")]
+
+    def prepare(self, source: PhotoSource, *, exact: bool) -> Pixels:
+        """Safe in threads. What waits for the model is then small, however large the photo was."""
+        image_processor = self.processor.image_processor
+        photo = read_photo(source, at_least=None if exact else image_processor.largest_side)
+        return dict(image_processor(photo, return_tensors="pt"))
+
+    def caption(self, photos: list[Pixels]) -> list[Caption]:
+        return self.describe(*self.generate(photos))
+
+    def generate(self, photos: list[Pixels]) -> tuple[Any, Tensor]:
+        """The encoded photos, and their captions' ids from the start token on."""
+        device = self.model.device
+        encoded = self.model.encode(
+            **{name: _stack([x[name] for x in photos]).to(device) for name in photos[0]}
+        )
+        start = torch.tensor([self._start] * len(photos), device=device)
+        return encoded, self.model.generate(encoder_outputs=encoded, decoder_input_ids=start, **self._options)
+
+    def describe(self, encoded: Any, ids: Tensor) -> list[Caption]:
+        # One pass over the finished captions gives the model's own probabilities, whatever the search did.
+        logits = self.model(encoder_outputs=encoded, decoder_input_ids=ids[:, :-1]).logits
+        written = ids[:, len(self._start) :]
+        losses = F.cross_entropy(
+            logits[:, -written.shape[1] :].float().flatten(0, 1), written.flatten(), reduction="none"
+        )
+        sureness = confidences(written, -losses.view(written.shape), [self.model.config.eos_token_id])
+        texts = self.processor.post_process_image_text_to_text(ids)
+        embeddings = F.normalize(encoded.image_embeds.float(), dim=-1).cpu().numpy()
+        heads = {head: x.float().softmax(-1).tolist() for head, x in (encoded.context_logits or {}).items()}
+
+        captions = []
+        for index, text in enumerate(texts):
+            shares = {
+                head: dict(zip(CONTEXT_CLASSES[head], x[index], strict=True)) for head, x in heads.items()
+            }
+            context = {head: max(share, key=share.__getitem__) for head, share in shares.items()}
+            captions.append(Caption("", text, sureness[index], context, shares, embeddings[index].copy()))
+        return captions
+
+    def _prompt_ids(self, prompt: str) -> list[int]:
+        (ids,) = self.processor.word_ids([prompt])
+        for word in filter(lambda word: any(map(str.isalnum, word)), prompt.split()):
+            (word_ids,) = self.processor.word_ids([word])
+            if not word_ids or self.processor.tokenizer.unk_token_id in word_ids:
+                raise UsageError(f"the prompt has {word!r}, which is not in this model's vocabulary")
+        if len(ids) > (most := self.model.generation_config.max_length - 2):
+            raise UsageError(
+                f"the prompt has {len(ids)} tokens, and this model can go on from at most {most}"
+            )
+        return list(ids)
+
+
+def _stack(tensors: list[Tensor]) -> Tensor:
+    """Pad below and to the right with zeros, as the processor does with a batch."""
+    height, width = (max(tensor.shape[axis] for tensor in tensors) for axis in (-2, -1))
+    return torch.cat([F.pad(x, (0, width - x.shape[-1], 0, height - x.shape[-2])) for x in tensors])
