@@ -107,7 +107,9 @@ def _keys_of(reference: Reference) -> Iterator[tuple[str, Hashable]]:
         if _COCO_DIGITS.search(parts[-1]) or parts[-1].isdecimal():
             yield "coco", number
     if reference.photo:
-        yield "photo", _parts(str(reference.photo))
+        yield from (("photo", ending) for ending in _endings(_parts(str(reference.photo))))
+    else:
+        yield "no photo", parts
 
 
 def _keys_for(prediction: Prediction) -> Iterator[tuple[tuple[str, Hashable], bool]]:
@@ -117,9 +119,9 @@ def _keys_for(prediction: Prediction) -> Iterator[tuple[tuple[str, Hashable], bo
         yield ("id", _plain_id(prediction.image_id)), True
     # One path is the other's end, because either may start further up.
     yield ("path", parts), True
-    yield ("photo", parts), True
-    yield from ((("path", ending), True) for ending in _endings(parts))
     yield ("ending", parts), True
+    yield ("photo", parts), True
+    yield from ((("no photo", ending), True) for ending in _endings(parts))
     if _COCO_DIGITS.search(parts[-1]):  # unique in any folder and edition
         yield ("coco", coco_id(parts[-1])), True
         yield ("id", str(coco_id(parts[-1]))), True
@@ -128,12 +130,14 @@ def _keys_for(prediction: Prediction) -> Iterator[tuple[tuple[str, Hashable], bo
         yield ("stem", name), True
         yield ("number", _plain_id(name)), True
     yield ("path", (_SUFFIX.sub("", parts[-1]),)), True  # references that have ids and no file names
+    # Where the reference's photo is known to lie elsewhere, this is a copy of it or only a namesake.
+    yield from ((("path", ending), False) for ending in _endings(parts))
     yield from ((("loose", ending), False) for ending in _endings(_loosened(parts)))
 
 
 def _parts(path: str) -> tuple[str, ...]:
     parts = re.split(r"[/\\]", unicodedata.normalize("NFC", path))
-    return tuple(part for part in parts if part not in ("", ".")) or (path,)
+    return tuple(part for part in parts if part not in ("", ".", "..")) or (path,)
 
 
 def _loosened(parts: tuple[str, ...]) -> tuple[str, ...]:

@@ -58,10 +58,11 @@ def _rows(text: str) -> Iterator[tuple[str, Any]]:
     """Each row, after the words that locate it."""
     values = list(_values(text))
     content = values[0][1] if len(values) == 1 else None
-    if isinstance(content, _Object) and not _is_row(content):
+    if isinstance(content, _Object) and not _has(content, _FILE_KEYS + _ID_KEYS):
         tables = [value for _, value in content if type(value) is list and value and all(map(_is_row, value))]
         if not tables:
             for key, value in content:
+                value = _only(value)
                 fields = value if isinstance(value, _Object) else [("caption", value)]
                 yield f"the entry {key!r}", _Object([("image_id", key), *fields])
             return
@@ -84,8 +85,11 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _is_row(value: Any) -> bool:
-    names = {plain_name(key) for key, _ in value} if isinstance(value, _Object) else set()
-    return not names.isdisjoint(_FILE_KEYS + _ID_KEYS) and not names.isdisjoint((*_CAPTION_KEYS, "error"))
+    return _has(value, _FILE_KEYS + _ID_KEYS) and _has(value, (*_CAPTION_KEYS, "error"))
+
+
+def _has(value: Any, keys: tuple[str, ...]) -> bool:
+    return isinstance(value, _Object) and any(plain_name(key) in keys for key, _ in value)
 
 
 def _prediction(row: Any, place: str) -> Prediction:
@@ -101,13 +105,16 @@ def _prediction(row: Any, place: str) -> Prediction:
         raise ValueError(f"{place} names no image: a file or an id is a string or a whole number")
     if not caption and fields.get("error"):
         return Prediction(file=file, image_id=image_id, error=str(fields["error"]))
-    if type(caption) is list and len(caption) == 1:
-        caption = caption[0]
+    caption = _only(caption)
     if not isinstance(caption, str):
         found = f"a list of {len(caption)}" if type(caption) is list else json.dumps(caption)[:40]
         raise ValueError(f"{place} ({file or image_id}): the caption must be one string, not {found}")
     tags = {head: str(fields[head]).strip().lower() for head in CLASSES if fields.get(head)}
     return Prediction(caption, tags, file, image_id)
+
+
+def _only(value: Any) -> Any:
+    return value[0] if type(value) is list and len(value) == 1 else value
 
 
 def _name(value: Any) -> str:
