@@ -130,6 +130,23 @@ def test_a_file_compared_with_a_model(run, data, predictions):
     assert re.search(rf"ROUGE-L .* 100\.0 .* {100 * summary['rouge_l'] - 100:.1f} ", text)
 
 
+def test_a_real_model_scores_as_the_file_that_caption_writes(data, tmp_path, capsys):
+    from tiny_models import save_tiny
+
+    model = ["--model", save_tiny(tmp_path / "model"), "--precision", "float32"]
+    written, saved = str(tmp_path / "written.jsonl"), tmp_path / "saved.jsonl"
+    assert main(["caption", str(data), "--output", written, *model]) == 0
+    options = ["--data", str(data), "--compare", written, "--save-predictions", str(saved), "--json"]
+    assert main(["evaluate", *model, *options]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["differences"]["where_accuracy"]["interval"] == [0, 0]
+    ours, theirs = (
+        [json.loads(line)["caption"] for line in (tmp_path / name).read_text().splitlines()]
+        for name in ("saved.jsonl", "written.jsonl")
+    )
+    assert ours == theirs[:5]
+
+
 def test_a_bad_photo_is_left_out_and_fails_the_run(run, data):
     (data / "1.png").write_text("not a photo")
     (data / "2.png").unlink()

@@ -122,10 +122,14 @@ def test_bad_input_is_named(arguments, message):
 
 def test_the_command_needs_neither_java_nor_torch(tmp_path):
     file = tmp_path / "captions.json"
-    file.write_text(json.dumps([{"image": f"{word}.jpg", "caption": word} for word in ("dog", "cat")]))
+    file.write_text(
+        json.dumps([{"image": f"{word}.jpg", "caption": word, "origin": word} for word in ("dog", "café")])
+    )
     program = (
         "import sys; from ego_captioning.cli import main; "
         "assert main(['evaluate', '--predictions', sys.argv[1], '--references', sys.argv[1]]) == 0; "
         "assert not {'torch', 'datasets', 'evaluate', 'pycocoevalcap'} & sys.modules.keys()"
     )
-    subprocess.run([sys.executable, "-c", program, file], check=True, env={"PATH": ""})
+    subprocess.run(
+        [sys.executable, "-c", program, file], check=True, env={"PATH": "", "PYTHONIOENCODING": "ascii"}
+    )

@@ -26,6 +26,7 @@ def disagreements(captions, official):
         ('A "STOP" sign (red) on Sunset Blvd.', "a stop sign -lrb- red -rrb- on sunset blvd."),
         ("A black/white t-shirt for $5.50 at 3:30 p.m.", "a black/white t-shirt for $ 5.50 at 3:30 p.m."),
         ("1 1/2 cups", "1\xa01/2 cups"),
+        ("a\xa0café\xa0table", "a café table"),
         ("Plan B.", "plan b"),
         ("Café in 東京 😀", "café in 東京"),
         ("one\r\ntwo\rthree\u2028four\tfive\x00six", "one two three four five six"),

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,6 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
     sources = _sources(arguments)
     if not is_main_process():
         logging.getLogger("ego_captioning").setLevel(logging.CRITICAL)
+    if hasattr(sys.stdout, "reconfigure"):  # the names of files and origins may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     return _evaluate(arguments, sources)
 
 

@@ -144,7 +144,7 @@ def _table(prefix: str, summary: dict[str, Any]) -> Table:
         f"{head} {100 * tag['commonest_share']:.1f} ({tag['commonest']})"
         for head, tag in summary.get("tags", {}).items()
     ]
-    note = f"Always guessing the commonest tag scores: {', '.join(guesses)}" if guesses else ""
+    note = f"Accuracy of always guessing the commonest class: {', '.join(guesses)}" if guesses else ""
     return Table(f"{prefix}{summary['images']:,} image{'s' * (summary['images'] != 1)}", rows, note)
 
 
