@@ -88,7 +88,7 @@ def _find(arguments: argparse.Namespace) -> list[Path]:
         raise UsageError("name a photo, a video or a folder, or try --sample")
     files = list(find_files(paths, videos=True))
     if not files:
-        raise InputError(f"no photos or videos in {', '.join(paths)}")
+        raise InputError(f"no photos or videos in {', '.join(arguments.paths)}")
     return files
 
 
