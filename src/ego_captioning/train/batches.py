@@ -1,0 +1,130 @@
+"""What each step trains on. It follows from the seed and the step's number alone.
+
+So a run resumes at its place without replaying the data, and any number of processes sees the same
+photos at each step, as long as the whole batch is the same size.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ego_captioning.models.modeling_captioner import IGNORED
+from ego_captioning.models.photo_reader import read_photo
+from ego_captioning.train.augmentation import augment
+from ego_captioning.train.examples import Examples, Photo
+from ego_captioning.train.feature_cache import read_features
+from ego_captioning.train.recipe import Recipe
+from ego_captioning.train.tensor_store import TensorStore
+
+# photos: `pixels` or `features`, context_labels, own_sentence, references (text), weight (0 for a filler)
+# captions: labels, caption_photos (each row's photo), is_other (not its photo's first caption)
+# sentences: sentence_labels, sentence_rows
+Batch = dict[str, Any]
+
+
+@dataclass
+class BatchMaker:
+    processor: Any
+    store: TensorStore | None
+    longest: int
+
+    def labels(self, texts: list[str]) -> Tensor:
+        return self.processor(text_target=texts, return_tensors="pt")["labels"][:, : self.longest]
+
+    def photos(self, photos: list[Photo], seeds: list[list[int]] | None = None) -> Batch:
+        """With `seeds`, the photos are augmented."""
+        if self.store is not None:
+            return {"features": read_features(self.store, photos)}
+        image_processor = self.processor.image_processor
+        images = [read_photo(photo.source) for photo in photos]
+        pixels = dict(image_processor(images, return_tensors="pt"))
+        if seeds is not None:
+            changed = [
+                augment(image, np.random.default_rng(seed)) for image, seed in zip(images, seeds, strict=True)
+            ]
+            augmented = image_processor(changed, return_tensors="pt")
+            augmented.pop("context_pixel_values", None)  # jitter would turn day into night
+            pixels |= augmented
+        return {"pixels": pixels}
+
+    def __call__(
+        self, photos: list[Photo], chosen: list[list[int]], seeds: list[list[int]] | None = None
+    ) -> Batch:
+        """`chosen` holds the numbers of the captions to use, for each photo."""
+        pairs = [(index, number) for index, numbers in enumerate(chosen) for number in numbers]
+        return self.photos(photos, seeds) | {
+            "context_labels": torch.tensor([photo.votes for photo in photos]),
+            "own_sentence": torch.tensor([photo.own_sentence for photo in photos]),
+            "references": [photo.captions for photo in photos],
+            "weight": 1.0,
+            "labels": self.labels([photos[index].captions[number] for index, number in pairs]),
+            "caption_photos": torch.tensor([index for index, _ in pairs]),
+            "is_other": torch.tensor([number > 0 for _, number in pairs]),
+        }
+
+
+@dataclass(eq=False)
+class Steps(torch.utils.data.Dataset[list[Batch]]):
+    """Item n is this process's batches for step n: one for each round of gradient accumulation."""
+
+    recipe: Recipe
+    examples: Examples
+    make_batch: BatchMaker
+    process: int = 0
+    processes: int = 1
+    photos: list[Photo] = field(init=False)
+
+    def __post_init__(self) -> None:
+        repeats = self.recipe.photos.repeats
+        self.photos = [photo for photo in self.examples.train for _ in range(repeats.get(photo.origin, 1))]
+        self.shares = self.recipe.accumulation * self.processes
+        self.photos_a_step = self.recipe.batch_size * self.shares
+        self.per_epoch = math.ceil(len(self.photos) / self.photos_a_step)
+
+    def __len__(self) -> int:
+        return min(self.recipe.epochs * self.per_epoch, self.recipe.max_steps or 2**62)
+
+    def __getitem__(self, step: int) -> list[Batch]:
+        epoch, place = divmod(step, self.per_epoch)
+        order = _shuffled(len(self.photos), self.recipe.seed, epoch)
+        rows = order[place * self.photos_a_step : (place + 1) * self.photos_a_step]
+        sentence_order = _shuffled(len(self.examples.sentences), self.recipe.seed, epoch)
+        sentence_rows = np.array_split(sentence_order, self.per_epoch)[place]
+        return [
+            self._batch(epoch, rows[share :: self.shares].tolist(), sentence_rows[share :: self.shares])
+            for share in range(self.process, self.shares, self.processes)
+        ]
+
+    def _batch(self, epoch: int, rows: list[int], sentence_rows: np.ndarray) -> Batch:
+        # At an epoch's end a process may get no photo. It still has to take part in the step.
+        weight, rows = float(bool(rows)), rows or [0]
+        photos = [self.photos[row] for row in rows]
+        seeds = [[self.recipe.seed, epoch, row] for row in rows]
+        chosen = [
+            np.random.default_rng(seed)
+            .permutation(len(photo.captions))[: self.recipe.photos.captions_each]
+            .tolist()
+            for photo, seed in zip(photos, seeds, strict=True)
+        ]
+        batch = self.make_batch(photos, chosen, seeds if self.recipe.photos.augment else None) | {
+            "weight": weight
+        }
+        if not weight:
+            batch["labels"].fill_(IGNORED)
+            batch["context_labels"].zero_()
+        if len(sentence_rows):
+            batch["sentence_labels"] = self.make_batch.labels(
+                [self.examples.sentences[row] for row in sentence_rows]
+            )
+            batch["sentence_rows"] = torch.from_numpy(sentence_rows + self.examples.first_sentence_row)
+        return batch
+
+
+@lru_cache(maxsize=4)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)

@@ -1,0 +1,140 @@
+"""From a recipe to a model and processor that are ready to train."""
+
+import logging
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer, GenerationConfig
+
+from ego_captioning.checkpoints.loading import load_captioner
+from ego_captioning.checkpoints.quiet import quiet_transformers
+from ego_captioning.errors import InputError, UsageError
+from ego_captioning.models.context_tags import TAG_SYNONYMS
+from ego_captioning.models.image_processing_captioner import CaptionImageProcessor
+from ego_captioning.models.processing_captioner import CaptionProcessor
+from ego_captioning.models.registration import MODEL_CLASSES
+from ego_captioning.models.tokenization_words import add_words, tokenizer_from_corpus
+from ego_captioning.train.recipe import Handover, Recipe
+from ego_captioning.train.recipe_files import require_known
+
+logger = logging.getLogger(__name__)
+
+# The words that may stand twice in a caption under `vocabulary.no_repeated_words`.
+_FUNCTION_WORDS = "I a an the my some of in on at to with and from for into by is are am his her their , ."
+
+
+def is_within(name: str, part: str) -> bool:
+    return name == part or name.startswith(f"{part}.")
+
+
+def build(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
+    """`texts` are the training captions and sentences, which decide the vocabulary."""
+    require_known(recipe.model.generation, GenerationConfig(), "model.generation")
+    torch.manual_seed(recipe.seed)
+    with quiet_transformers():
+        if recipe.model.start_from:
+            model, processor = _continued(recipe, recipe.model.start_from, texts)
+        else:
+            model, processor = _new(recipe, texts)
+    for handover in filter(None, recipe.model.take.values()):
+        _take(model, processor, handover)
+
+    try:
+        model.generation_config.update(**recipe.model.generation)
+        model.generation_config.validate(strict=True)  # as saving will, an epoch from now
+    except ValueError as error:
+        raise UsageError(f"model.generation: {' '.join(str(error).split())}") from error
+    if recipe.vocabulary.no_repeated_words:
+        repeatable = {*processor.word_ids([_FUNCTION_WORDS])[0], processor.end_token_id}
+        model.generation_config.repeatable_tokens = sorted(repeatable)
+    return model, processor
+
+
+def _new(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
+    model_class, settings, words = MODEL_CLASSES[recipe.model.type], recipe.model.config, recipe.vocabulary
+    require_known(settings, model_class.config_class, "model.config")
+    require_known(recipe.model.images, CaptionImageProcessor, "model.images")
+    reads_tag_words = settings.get("context_source") == "tag_words"
+    if reads_tag_words:
+        texts = texts + [" ".join(synonyms) for synonyms in TAG_SYNONYMS.values()] * words.min_count
+    if words.tokenizer:
+        tokenizer = AutoTokenizer.from_pretrained(words.tokenizer, clean_up_tokenization_spaces=True)
+    else:
+        tokenizer = tokenizer_from_corpus(
+            texts, words.min_count, keep_case_and_punctuation=words.keep_case_and_punctuation
+        )
+    images = CaptionImageProcessor(**recipe.model.images)
+    processor = CaptionProcessor(images, tokenizer, capitalise=getattr(tokenizer, "do_lower_case", False))
+
+    derived: dict[str, Any] = {
+        "vocab_size": len(tokenizer),
+        "pad_token_id": tokenizer.pad_token_id,
+        "bos_token_id": processor.start_token_id,
+        "eos_token_id": processor.end_token_id,
+    }
+    if reads_tag_words:
+        derived["tag_word_ids"] = {
+            head: processor.word_ids(synonyms) for head, synonyms in TAG_SYNONYMS.items()
+        }
+    try:
+        model = model_class(model_class.config_class(**settings | derived))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"model.config: {error}") from error
+    model.generation_config.suppress_tokens = sorted(
+        set(tokenizer.all_special_ids) - {processor.end_token_id}
+    )
+
+    taken = {part for handover in filter(None, recipe.model.take.values()) for part in handover.parts}
+    pretrained = recipe.model.pretrained_backbones
+    for name, backbone in model.named_children():
+        wanted = pretrained if isinstance(pretrained, bool) else name in pretrained
+        if wanted and backbone in model.backbones() and name not in taken:
+            try:
+                backbone.load_pretrained()
+            except Exception as error:  # timm and the Hub client pass on their HTTP library's errors
+                raise InputError(
+                    f"cannot get the weights of {backbone.name} ({str(error).splitlines()[0]}); "
+                    "model.pretrained_backbones=false trains with random ones"
+                ) from error
+    return model, processor
+
+
+def _continued(recipe: Recipe, name: str, texts: list[str]) -> tuple[Any, CaptionProcessor]:
+    if recipe.model.config or recipe.model.images:
+        raise UsageError("model.start_from brings its own model.config and model.images: leave them out")
+    model, processor = load_captioner(name)
+    torch.manual_seed(recipe.seed)
+    if recipe.objective.caption != "cross_entropy":
+        return model, processor
+    if new_words := add_words(processor.tokenizer, texts, recipe.vocabulary.min_count):
+        logger.info(
+            "Added %d new words to the vocabulary, such as %s", len(new_words), ", ".join(new_words[:5])
+        )
+        old_size = model.config.vocab_size
+        model.resize_token_embeddings(len(processor.tokenizer), mean_resizing=False)
+        with torch.no_grad():
+            model.lm_head.bias[old_size:] = model.lm_head.bias[:old_size].median()
+    return model, processor
+
+
+def _take(model: Any, processor: CaptionProcessor, handover: Handover) -> None:
+    """Copy parts of an earlier stage. A part that brings nothing, or does not fit, is an error."""
+    source, source_processor = load_captioner(handover.source)
+    ours, theirs = model.state_dict(), source.state_dict()
+    for part in handover.parts:
+        wanted = [key for key in ours if is_within(key, part)]
+        found = {key: theirs[key] for key in wanted if key in theirs}
+        if not found:
+            raise InputError(f"{handover.source} hands over nothing for the part {part!r}")
+        reads_words = any("word_embeddings" in key or key.startswith("lm_head") for key in found)
+        if reads_words and source_processor.tokenizer.get_vocab() != processor.tokenizer.get_vocab():
+            raise InputError(
+                f"{handover.source} has another vocabulary: give both the same vocabulary.tokenizer"
+            )
+        for key, tensor in found.items():
+            if tensor.shape != ours[key].shape:
+                raise InputError(
+                    f"{handover.source}: {key} is {tuple(tensor.shape)}, not {tuple(ours[key].shape)}"
+                )
+        model.load_state_dict(found, strict=False)
+        logger.info("Took %d of the %d tensors of %s from %s", len(found), len(wanted), part, handover.source)

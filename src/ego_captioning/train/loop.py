@@ -1,0 +1,156 @@
+"""The one training loop, for every model, objective and number of processes."""
+
+import logging
+from contextlib import nullcontext
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import send_to_device
+from torch.utils.data import DataLoader
+
+from ego_captioning.errors import InputError
+from ego_captioning.train import reports
+from ego_captioning.train.batches import Batch, Steps
+from ego_captioning.train.objectives import Losses, counts
+from ego_captioning.train.optimization import make_optimizer, rate_factor
+from ego_captioning.train.progress_bar import progress_bar
+from ego_captioning.train.recipe import flatten
+from ego_captioning.train.scst import SelfCritic
+from ego_captioning.train.state import Progress, restore_state, save_state
+from ego_captioning.train.validation import merit, validate
+
+logger = logging.getLogger(__name__)
+
+
+class Loop:
+    def __init__(
+        self,
+        losses: Losses,
+        rates: dict[str, float],
+        steps: Steps,
+        progress: Progress,
+        accelerator: Accelerator,
+    ) -> None:
+        self.losses, self.steps, self.progress, self.accelerator = losses, steps, progress, accelerator
+        self.recipe, self.model, self.processor = steps.recipe, losses.model, steps.make_batch.processor
+        optimizer = make_optimizer(self.model.to(accelerator.device), rates, self.recipe.optimizer)
+        if progress.step:
+            restore_state(self.recipe.output, self.model, optimizer)
+            if accelerator.scaler and progress.scaler:
+                accelerator.scaler.load_state_dict(progress.scaler)
+        self.distributed_losses, self.optimizer = accelerator.prepare(losses, optimizer)
+        self.critic = None
+        if self.recipe.objective.caption == "scst":
+            self.critic = SelfCritic(self.processor, steps.examples.train, self.recipe.objective)
+
+    def run(self) -> None:
+        progress, total = self.progress, len(self.steps)
+        if not progress.step:
+            if self.recipe.model.start_from and self.steps.examples.validation:
+                self._record({"epoch": 0, "step": 0, "validation": self._validate()})
+            self._save_state()
+        remaining = range(progress.step, total)
+        loader = DataLoader(self.steps, batch_size=None, sampler=remaining, num_workers=self.recipe.workers)
+        with progress_bar(total=total, initial=progress.step, desc="Training", unit="step") as bar:
+            for batches in loader:
+                self._step(send_to_device(batches, self.accelerator.device))
+                progress.step += 1
+                progress.finished = progress.step == total
+                bar.set_postfix(loss=f"{progress.epoch_losses[-1]:.3f}", refresh=False)
+                bar.update()
+                ends_epoch = progress.finished or progress.step % self.steps.per_epoch == 0
+                if ends_epoch or progress.step % self.recipe.checkpoint_every == 0:
+                    self._require_finite(all(x.isfinite().all() for x in self.model.parameters()), "a weight")
+                    if ends_epoch:
+                        bar.clear()
+                        self._end_epoch()
+                    self._save_state()
+
+    def _step(self, batches: list[Batch]) -> None:
+        accelerator, settings, step = self.accelerator, self.recipe.optimizer, self.progress.step
+        seed = np.random.SeedSequence([self.recipe.seed, step, accelerator.process_index])
+        torch.manual_seed(int(seed.generate_state(1)[0]))
+        # SCST keeps dropout off, so that it scores its samples with the distribution that drew them.
+        self.losses.train(self.critic is None)
+        if self.critic:
+            with accelerator.autocast():
+                batches = [self.critic.sample(self.model, batch) for batch in batches]
+            self.progress.epoch_rewards.append(fmean(batch["reward"] for batch in batches))
+
+        # Each token of the whole step weighs the same, however the step is split.
+        totals = accelerator.reduce(sum(map(counts, batches)), "sum").clamp(min=1)
+        weights = totals.new_tensor([1.0, self.recipe.objective.context_weight]) / totals
+        step_loss = totals.new_zeros(())
+        for batch in batches:
+            with nullcontext() if batch is batches[-1] else accelerator.no_sync(self.distributed_losses):
+                loss = (self.distributed_losses(batch) * weights).sum()
+                accelerator.backward(loss * accelerator.num_processes)  # gradients are averaged over them
+            step_loss += loss.detach()
+        step_loss = accelerator.reduce(step_loss, "sum")
+        self._require_finite(bool(step_loss.isfinite()), "the loss", step + 1)
+
+        if settings.clip_value or settings.clip_norm:
+            accelerator.unscale_gradients()
+        if settings.clip_value:
+            torch.nn.utils.clip_grad_value_(self.model.parameters(), settings.clip_value)
+        if settings.clip_norm:
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), settings.clip_norm)
+        factor = rate_factor(settings, step, len(self.steps), self.steps.per_epoch)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak_rate"] * factor
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.progress.epoch_losses.append(step_loss.item())
+        accelerator.log(
+            {"step_loss": step_loss.item(), "learning_rate": settings.learning_rate * factor}, step + 1
+        )
+
+    def _require_finite(self, is_finite: bool, what: str, step: int | None = None) -> None:
+        if not is_finite:
+            raise InputError(
+                f"{what} is not finite at step {step or self.progress.step}. The last good checkpoint stays in "
+                f"{self.recipe.output}; try a lower optimizer.learning_rate, or optimizer.clip_norm"
+            )
+
+    def _end_epoch(self) -> None:
+        progress, has_validation = self.progress, bool(self.steps.examples.validation)
+        epoch = -(-progress.step // self.steps.per_epoch)
+        entry: dict[str, Any] = {"epoch": epoch, "step": progress.step, "loss": fmean(progress.epoch_losses)}
+        if progress.epoch_rewards:
+            entry["reward"] = fmean(progress.epoch_rewards)
+        progress.epoch_losses, progress.epoch_rewards = [], []
+
+        is_best = not has_validation
+        if has_validation and (progress.finished or epoch % self.recipe.validate_every == 0):
+            entry["validation"] = self._validate()
+            self._require_finite(np.isfinite(entry["validation"]["loss"]), "the validation loss")
+            is_best = progress.best is None or merit(entry["validation"]) > merit(progress.best["validation"])
+        if is_best:
+            progress.best = entry
+            if self.accelerator.is_main_process:
+                record = {
+                    "recipe": self.recipe.model_dump(mode="json"),
+                    "data": self.steps.examples.summary(),
+                    **entry,
+                }
+                reports.save_model(self.recipe.output / "model", self.model, self.processor, record)
+        self._record(entry)
+
+    def _validate(self) -> dict[str, Any]:
+        return validate(self.losses, self.steps.examples.validation, self.steps.make_batch, self.accelerator)
+
+    def _record(self, entry: dict[str, Any]) -> None:
+        self.progress.history.append(entry)
+        self.accelerator.log(flatten(entry), entry["step"])
+        if self.accelerator.is_main_process:
+            logger.info(reports.describe(entry))
+            reports.save_history(self.recipe.output, self.progress.history)
+
+    def _save_state(self) -> None:
+        if self.accelerator.is_main_process:
+            self.progress.scaler = self.accelerator.scaler.state_dict() if self.accelerator.scaler else None
+            save_state(self.recipe.output, self.progress, self.model, self.optimizer)
+        self.accelerator.wait_for_everyone()

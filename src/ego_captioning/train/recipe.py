@@ -1,0 +1,122 @@
+"""What a recipe may say. docs/training.md lists every key."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Handover(Section):
+    source: str  # a model's name or folder, or "stage:NAME"
+    parts: list[str] = Field(min_length=1)
+
+
+class Model(Section):
+    type: Literal["egoformer", "puret", "cnn-rnn"] = "egoformer"
+    start_from: str | None = None  # continue this model, with its type, config and processor
+    pretrained_backbones: bool | list[Literal["backbone", "context_backbone"]] = True
+    take: dict[str, Handover | None] = {}
+    config: dict[str, Any] = {}
+    images: dict[str, Any] = {}
+    generation: dict[str, Any] = {}
+
+
+class Vocabulary(Section):
+    tokenizer: str | None = None  # a pretrained one; by default, the words of the training captions
+    min_count: PositiveInt = 1
+    keep_case_and_punctuation: bool = False
+    no_repeated_words: bool = False
+
+
+class Photos(Section):
+    limit: PositiveInt | None = None
+    validation_limit: PositiveInt | None = None
+    repeats: dict[str, PositiveInt] = {}  # by origin
+    captions_each: PositiveInt | None = None  # drawn anew each epoch; by default all
+    first_caption_style: bool = False
+    augment: bool = False
+    blank_frames: NonNegativeInt = 0
+
+
+class Sentences(Section):
+    files: list[Path] | Path = []
+    own_share: tuple[float, float] = (0.2, 0.8)
+    neighbour_sharpness: float = 20.0
+    noise: NonNegativeFloat = 0.3
+
+
+class Objective(Section):
+    caption: Literal["cross_entropy", "scst"] | None = "cross_entropy"
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    context_weight: NonNegativeFloat = 0.0
+    scst_samples: PositiveInt = 5
+    scst_baseline: Literal["leave_one_out", "greedy"] = "leave_one_out"
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if self.caption is None and not self.context_weight:
+            raise ValueError("with no caption objective, context_weight must be above 0")
+        if self.caption == "scst" and self.scst_baseline == "leave_one_out" and self.scst_samples < 2:
+            raise ValueError("the leave_one_out baseline needs at least 2 scst_samples")
+        return self
+
+
+class Optimizer(Section):
+    learning_rate: NonNegativeFloat = 1e-4
+    part_learning_rates: dict[str, NonNegativeFloat] = {}  # 0 freezes; the longest matching name counts
+    betas: tuple[float, float] = (0.9, 0.999)
+    eps: float = 1e-8
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: NonNegativeFloat | None = None
+    clip_value: NonNegativeFloat | None = None
+    schedule: Literal["constant", "step", "linear", "cosine", "inverse_sqrt"] = "constant"
+    warmup: NonNegativeFloat = 0  # steps, or below 1 a share of the run
+    drop_every: PositiveInt = 20  # epochs between the step schedule's tenfold drops
+
+
+class Recipe(Section):
+    data: str
+    output: Path
+    seed: NonNegativeInt = 0
+    epochs: PositiveInt = 1
+    max_steps: PositiveInt | None = None
+    batch_size: PositiveInt = 32  # photos, for each process
+    accumulation: PositiveInt = 1
+    mixed_precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
+    cache_features: bool = True  # where the backbones are frozen and photos are not augmented
+    workers: NonNegativeInt = 0
+    checkpoint_every: PositiveInt = 500  # steps; also at the end of each epoch
+    validate_every: PositiveInt = 1  # epochs
+    trackers: list[str] = []
+    push_to_hub: str | None = None
+
+    model: Model = Model()
+    vocabulary: Vocabulary = Vocabulary()
+    photos: Photos = Photos()
+    sentences: Sentences = Sentences()
+    objective: Objective = Objective()
+    optimizer: Optimizer = Optimizer()
+
+    def deciding_values(self) -> dict[str, Any]:
+        """By dotted key, all that decides the result. The rest may change when a run resumes."""
+        free = {"data", "output", "workers", "checkpoint_every", "trackers", "push_to_hub"}
+        return flatten(self.model_dump(mode="json", exclude=free))
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

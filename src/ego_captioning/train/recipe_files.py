@@ -1,0 +1,161 @@
+"""Finds recipe files, and merges their parents, stages and command-line overrides."""
+
+import dataclasses
+import difflib
+import inspect
+import re
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from ego_captioning.data.text_files import read_text
+from ego_captioning.errors import InputError, UsageError
+from ego_captioning.train.recipe import Handover, Recipe, Section
+
+Values = dict[str, Any]
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML 1.2's scalars: `1e-4` is a number, and `no` is a word."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith((":bool", ":timestamp"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"(?i)^(true|false)$"), "tTfF")
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^-?\d+\.?\d*[eE][-+]?\d+$"), "-0123456789"
+)
+
+
+def bundled_folder() -> Path:
+    """The repository's training/ folder, which a wheel carries inside the package."""
+    installed = Path(__file__).parent / "bundled"
+    return installed if installed.is_dir() else Path(__file__).parents[3] / "training"
+
+
+def recipe_names() -> list[str]:
+    folder = bundled_folder() / "recipes"
+    return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
+
+
+def load_stages(name: str | Path, overrides: Sequence[str] = ()) -> dict[str, Recipe]:
+    """The recipe's stages in order. The last one writes to `output`, the others to `output/stages/NAME`."""
+    values, typed = _read(name, Path()), reduce(_merge, map(_parse_override, overrides), {})
+    stages, typed_stages = values.pop("stages", None) or {"main": {}}, typed.pop("stages", {})
+    if not all(isinstance(x, dict) for x in (stages, typed_stages)):
+        raise UsageError(f"{name}: `stages` must map names to recipes")
+    for stage in typed_stages.keys() - stages.keys():
+        raise UsageError(f"{name} has no stage {stage!r}: it has {', '.join(stages)}")
+    stages = {key: own for key, own in stages.items() if None not in (own, typed_stages.get(key, {}))}
+
+    recipes: dict[str, Recipe] = {}
+    for stage, own in stages.items():
+        parent = _read(own.pop("extends"), Path(name).parent) if "extends" in own else {}
+        merged = reduce(_merge, [parent, values, own, typed, typed_stages.get(stage, {})])
+        recipe = _validate(merged, str(name))
+        update: Values = {"model": _with_stage_folders(recipe, recipes)}
+        if stage != list(stages)[-1]:
+            update |= {"output": recipe.output / "stages" / stage, "push_to_hub": None}
+        recipes[stage] = recipe.model_copy(update=update)
+    return recipes
+
+
+def _with_stage_folders(recipe: Recipe, earlier: dict[str, Recipe]) -> Section:
+    def folder(source: str) -> str:
+        if not source.startswith("stage:"):
+            return source
+        if (stage := source.removeprefix("stage:")) not in earlier:
+            raise UsageError(
+                f"{source} is not an earlier stage of this run: give a model's folder in its place"
+            )
+        return str(earlier[stage].output / "model")
+
+    model = recipe.model
+    take = {key: Handover(source=folder(x.source), parts=x.parts) for key, x in model.take.items() if x}
+    return model.model_copy(
+        update={"take": take, "start_from": model.start_from and folder(model.start_from)}
+    )
+
+
+def _read(name: str | Path, beside: Path, children: tuple[Path, ...] = ()) -> Values:
+    folders = (beside, bundled_folder() / "recipes")
+    candidates = ((folder / f"{name}{suffix}").resolve() for folder in folders for suffix in ("", ".yaml"))
+    path = next((path for path in candidates if path.is_file() and path not in children), None)
+    if path is None:
+        raise UsageError(f"no recipe {str(name)!r}{suggestion(Path(name).stem, recipe_names())}")
+    try:
+        values = yaml.load(read_text(path), _Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: a recipe must map keys to values")
+    if "extends" in values:
+        return _merge(_read(values.pop("extends"), path.parent, (*children, path)), values)
+    return values
+
+
+def _parse_override(text: str) -> Values:
+    key, equals, literal = text.partition("=")
+    if not equals or not key:
+        raise UsageError(f"expected key=value, not {text!r}")
+    try:
+        # A folder called 007 or "a: b" is still a folder.
+        value = literal if key.split(".")[-1] in ("data", "output") else yaml.load(literal, _Loader)
+    except yaml.YAMLError as error:
+        raise UsageError(f"cannot read the value of {text!r}") from error
+    return reduce(lambda inner, part: {part: inner}, reversed(key.split(".")), value)
+
+
+def _merge(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merge(base.get(key), value) for key, value in changes.items()}
+
+
+def _validate(values: Values, name: str) -> Recipe:
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                problems.append(f"unknown key {key}{suggestion(key, _keys(Recipe))}")
+            elif problem["type"] == "missing":
+                problems.append(f"{key} is needed: add {key}=...")
+            else:
+                problems.append(f"{key}: {problem['msg']}")
+        raise UsageError(f"{name}: {'; '.join(problems)}") from error
+
+
+def _keys(section: type[Section], prefix: str = "") -> list[str]:
+    keys = []
+    for name, field in section.model_fields.items():
+        keys.append(prefix + name)
+        if isinstance(field.default, Section):
+            keys += _keys(type(field.default), f"{prefix}{name}.")
+    return keys
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """Finds a key that is misspelt, or in the wrong section."""
+    by_ending = {key.rsplit(".", 1)[-1]: key for key in known}
+    close = difflib.get_close_matches(wrong.rsplit(".", 1)[-1], by_ending, 1)
+    return f" (did you mean {by_ending[close[0]]}?)" if close else ""
+
+
+def require_known(values: Values, target: Any, section: str) -> None:
+    """Check the keys of a free-form section against the class or object that will receive them."""
+    if dataclasses.is_dataclass(target):
+        known = [field.name for field in dataclasses.fields(target)]
+    else:
+        known = list(inspect.signature(target).parameters if isinstance(target, type) else vars(target))
+    for key in values.keys() - set(known):
+        raise UsageError(f"unknown key {section}.{key}{suggestion(key, (f'{section}.{x}' for x in known))}")

@@ -1,0 +1,179 @@
+"""Runs a recipe: prepares each stage's data, model and caches, and hands them to the loop."""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
+from accelerate.utils import send_to_device
+from filelock import FileLock, Timeout
+
+from ego_captioning.errors import InputError, UsageError
+from ego_captioning.inference.precision import choose_dtype
+from ego_captioning.inference.sharding import process_count
+from ego_captioning.models.sentence_bank import CentredEmbedding
+from ego_captioning.models.tokenization_words import OTHER_START
+from ego_captioning.train import feature_cache, state
+from ego_captioning.train.batches import BatchMaker, Steps
+from ego_captioning.train.building import build
+from ego_captioning.train.examples import Examples, load_examples
+from ego_captioning.train.loop import Loop
+from ego_captioning.train.objectives import Losses
+from ego_captioning.train.optimization import freeze_parts
+from ego_captioning.train.recipe import Recipe
+from ego_captioning.train.recipe_files import load_stages
+from ego_captioning.train.shared_space import fill_bank, set_centres
+
+logger = logging.getLogger(__name__)
+
+
+def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
+    """Run or resume a recipe, with "key=value" overrides, and return the folder of the best model."""
+    stages = load_stages(recipe, overrides)
+    for name, stage in stages.items():
+        accelerator = _accelerator(stage)
+        if len(stages) > 1 and accelerator.is_main_process:
+            logger.info("Stage %s, on %s", name, stage.data)
+        with _claimed(stage.output, accelerator):
+            _run_stage(stage, accelerator)
+        accelerator.free_memory()
+    return stage.output / "model"
+
+
+def _accelerator(recipe: Recipe) -> Accelerator:
+    on_cpu = not torch.cuda.is_available() or os.environ.get("ACCELERATE_USE_CPU", "").lower() in (
+        "1",
+        "true",
+    )
+    precision: str = recipe.mixed_precision
+    if precision == "auto":
+        fast = (
+            choose_dtype("auto", torch.device("cpu")) == torch.bfloat16
+            if on_cpu
+            else torch.cuda.is_bf16_supported()
+        )
+        precision = "bf16" if fast else "no"
+    if precision == "fp16" and on_cpu:
+        raise UsageError("mixed_precision=fp16 needs a GPU; on a CPU use bf16 or no")
+    AcceleratorState._reset_state()  # it is global, and would hold an earlier stage's precision
+    accelerator = Accelerator(
+        cpu=on_cpu,
+        mixed_precision=precision,
+        gradient_accumulation_steps=1,
+        log_with=recipe.trackers or None,
+        project_dir=recipe.output / "logs",
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+    )
+    if accelerator.num_processes != process_count():
+        raise InputError(f"only {accelerator.num_processes} of {process_count()} processes are connected")
+    if len(accelerator.log_with) < len(recipe.trackers):
+        raise UsageError(f"trackers: not all of {', '.join(recipe.trackers)} are installed")
+    return accelerator
+
+
+@contextmanager
+def _claimed(output: Path, accelerator: Accelerator) -> Iterator[None]:
+    """Keep a second run out of the folder, and clear away what a killed one left half written."""
+    if not accelerator.is_main_process:
+        yield
+        return
+    output.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(output / ".lock", timeout=0):
+            for partial in output.glob(".partial-*"):
+                shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+            yield
+    except Timeout as error:
+        raise InputError(f"{output}: another run is training here") from error
+
+
+def _run_stage(recipe: Recipe, accelerator: Accelerator) -> None:
+    progress = state.read_progress(recipe.output)
+    if progress is None and (recipe.output / "model").exists():
+        raise InputError(f"{recipe.output / 'model'} exists and is not this run's: choose another output")
+    examples = load_examples(recipe)
+    settings = recipe.deciding_values() | {
+        "the number of processes": accelerator.num_processes,
+        "the data's digest": _digest(examples),
+    }
+    if progress is None or not progress.step:
+        progress = state.Progress(settings)
+    state.require_same(progress, settings, recipe.output)
+    accelerator.wait_for_everyone()
+    if progress.step and accelerator.is_main_process:
+        logger.info(
+            "%s: %s step %d",
+            recipe.output,
+            "finished at" if progress.finished else "resuming after",
+            progress.step,
+        )
+    if progress.finished:
+        return
+
+    with accelerator.local_main_process_first():
+        model, processor = build(recipe, examples.training_texts())
+    rates = freeze_parts(model, recipe.optimizer)
+    make_batch = _prepare_photos(recipe, examples, model, processor, accelerator)
+    _check_objective(recipe, examples, model)
+    fill_bank(model, examples, accelerator)
+
+    other_start = (
+        processor.tokenizer.get_vocab().get(OTHER_START) if recipe.photos.first_caption_style else None
+    )
+    steps = Steps(recipe, examples, make_batch, accelerator.process_index, accelerator.num_processes)
+    accelerator.init_trackers("ego-captioning", {key: str(value) for key, value in settings.items()})
+    try:
+        Loop(Losses(model, recipe, other_start), rates, steps, progress, accelerator).run()
+    finally:
+        for tracker in accelerator.trackers:  # `end_training` would also disconnect the processes
+            tracker.finish()
+
+
+def _digest(examples: Examples) -> str:
+    photos = [(photo.name, photo.captions, photo.votes) for photo in (*examples.train, *examples.validation)]
+    return feature_cache.content_key(json.dumps([photos, examples.sentences]).encode())[:12]
+
+
+def _check_objective(recipe: Recipe, examples: Examples, model: Any) -> None:
+    if recipe.objective.caption == "scst" and examples.sentences:
+        raise UsageError("SCST learns from photos alone: leave sentences.files out")
+    has_tags = any(any(map(any, photo.votes)) for photo in examples.train)
+    if recipe.objective.caption is None and not (has_tags and getattr(model.config, "context_heads", None)):
+        raise InputError(
+            f"training only the context needs context_heads in the model and tags in {recipe.data}"
+        )
+
+
+@torch.no_grad()
+def _prepare_photos(
+    recipe: Recipe, examples: Examples, model: Any, processor: Any, accelerator: Accelerator
+) -> BatchMaker:
+    is_frozen = not any(x.requires_grad for backbone in model.backbones() for x in backbone.parameters())
+    images, store = processor.image_processor, None
+    if recipe.cache_features and is_frozen and not recipe.photos.augment:
+        store = feature_cache.feature_store(model, images, feature_cache.backbone_dtype(accelerator))
+    examples.train = feature_cache.keep_readable(examples.train, store, accelerator)
+    examples.validation = feature_cache.keep_readable(examples.validation, store, accelerator)
+    if not examples.train:
+        raise InputError(f"{recipe.data}: none of the training photos can be read")
+    if store is not None:
+        feature_cache.fill(store, examples.train + examples.validation, model, images, accelerator)
+    make_batch = BatchMaker(processor, store, model.config.max_position_embeddings)
+
+    if any(isinstance(module, CentredEmbedding) and not module.centre.any() for module in model.modules()):
+        model.to(accelerator.device).eval()
+        sample = examples.train[:: max(1, len(examples.train) // (128 if store is None else 1024))]
+        pooled = []
+        for start in range(0, len(sample), 16):
+            batch = send_to_device(make_batch.photos(sample[start : start + 16]), accelerator.device)
+            features = batch.get("features") or model.extract_features(**batch["pixels"])
+            pooled.append((features["pooled"], features.get("context_pooled", features["pooled"])))
+        set_centres(model, *map(torch.cat, zip(*pooled, strict=True)))
+    return make_batch

@@ -1,0 +1,62 @@
+"""Self-critical sequence training: sample captions, and weigh each by how far it beats a baseline."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ego_captioning.metrics.cider import CiderD
+from ego_captioning.models.modeling_captioner import IGNORED
+from ego_captioning.train.batches import Batch
+from ego_captioning.train.examples import Photo
+from ego_captioning.train.objectives import encode
+from ego_captioning.train.recipe import Objective
+
+# The gradient is that of the model's own distribution, so nothing may reshape it while sampling.
+_PLAIN = {"num_beams": 1, "length_penalty": 1.0, "repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
+_SAMPLING = {"do_sample": True, "top_k": 0, "top_p": 1.0, "temperature": 1.0}
+
+
+class SelfCritic:
+    def __init__(self, processor: Any, photos: list[Photo], settings: Objective) -> None:
+        self.processor, self.settings = processor, settings
+        self.cider = CiderD(self._tokenised(photo.captions) for photo in photos)
+
+    def _tokenised(self, captions: list[str]) -> list[list[int]]:
+        # The end token counts as a word. Without it, "... with a" would earn more than a finished phrase.
+        return [[*ids, self.processor.end_token_id] for ids in self.processor.word_ids(captions)]
+
+    def rewards(self, labels: Tensor, references: list[list[str]]) -> np.ndarray:
+        """CIDEr-D, as (photos, captions of each)."""
+        each = len(labels) // len(references)
+        candidates = [[token for token in row if token != IGNORED] for row in labels.tolist()]
+        groups = [group for group in map(self._tokenised, references) for _ in range(each)]
+        return self.cider.score(candidates, groups).reshape(-1, each)
+
+    @torch.no_grad()
+    def sample(self, model: Any, batch: Batch) -> Batch:
+        """The batch with samples as its `labels`, their `advantages` and the mean `reward`."""
+        if "pixels" in batch and not any(x.requires_grad for b in model.backbones() for x in b.parameters()):
+            batch = batch | {"features": model.extract_features(**batch["pixels"])}
+        encoded, count = encode(model, batch), self.settings.scst_samples
+        labels = self._generate(model, encoded, num_return_sequences=count, **_SAMPLING)
+        rewards = self.rewards(labels, batch["references"])
+        if self.settings.scst_baseline == "greedy":
+            baseline = self.rewards(self._generate(model, encoded, do_sample=False), batch["references"])
+        else:
+            baseline = (rewards.sum(1, keepdims=True) - rewards) / (count - 1)
+        return batch | {
+            "labels": labels if batch["weight"] else labels.fill_(IGNORED),
+            "advantages": torch.tensor(
+                rewards - baseline, dtype=torch.float32, device=labels.device
+            ).flatten(),
+            "reward": float(rewards.mean()),
+        }
+
+    def _generate(self, model: Any, encoded: Any, **options: Any) -> Tensor:
+        if hasattr(model.generation_config, "repeatable_tokens"):
+            options["repeatable_tokens"] = []
+        ids = model.generate(encoder_outputs=encoded, **_PLAIN, **options)[:, 1:]
+        is_end = (ids == self.processor.end_token_id).long()
+        return ids.masked_fill(is_end.cumsum(1) - is_end > 0, IGNORED)

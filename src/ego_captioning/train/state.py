@@ -1,0 +1,90 @@
+"""All that a run needs to resume, in one safetensors file that is replaced atomically.
+
+There is no random state to keep: each step seeds itself from its number.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from ego_captioning.errors import InputError
+from ego_captioning.files import atomic_file
+
+FORMAT_VERSION = 1
+FILE_NAME = "state.safetensors"
+
+
+@dataclass
+class Progress:
+    settings: dict[str, Any]  # the recipe's deciding values, and a digest of the data
+    step: int = 0
+    finished: bool = False
+    history: list[dict[str, Any]] = field(default_factory=list)  # one entry an epoch
+    best: dict[str, Any] | None = None
+    epoch_losses: list[float] = field(default_factory=list)
+    epoch_rewards: list[float] = field(default_factory=list)
+    scaler: dict[str, Any] | None = None
+
+
+def read_progress(folder: Path) -> Progress | None:
+    path = folder / FILE_NAME
+    if not path.exists():
+        return None
+    try:
+        with safe_open(path, "pt") as file:
+            version, progress = (
+                int(file.metadata()["format_version"]),
+                json.loads(file.metadata()["progress"]),
+            )
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged, so the run cannot resume; choose another output") from error
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path}: written by a later release (format {version}); upgrade ego-captioning")
+    return Progress(**progress)
+
+
+def require_same(progress: Progress, settings: dict[str, Any], folder: Path) -> None:
+    """Compares the keys in `settings` with those of the saved run."""
+    changes = [
+        f"{key} was {progress.settings.get(key)!r} and is now {settings.get(key)!r}"
+        for key in sorted(progress.settings.keys() | settings.keys())
+        if progress.settings.get(key) != settings.get(key)
+    ]
+    if changes:
+        raise InputError(
+            f"{folder} holds a different run: {'; '.join(changes)}. Undo that, or choose another output"
+        )
+
+
+def _trained(model: Any) -> dict[str, torch.nn.Parameter]:
+    return {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+
+
+def save_state(folder: Path, progress: Progress, model: Any, optimizer: Any) -> None:
+    """Frozen weights are left out: the recipe rebuilds them."""
+    tensors = {}
+    for name, parameter in _trained(model).items():
+        for kind, tensor in {"weight": parameter, **optimizer.state.get(parameter, {})}.items():
+            tensors[f"{name}/{kind}"] = tensor.detach().cpu().contiguous()
+    with atomic_file(folder / FILE_NAME) as partial:
+        save_file(
+            tensors,
+            partial,
+            {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))},
+        )
+
+
+@torch.no_grad()
+def restore_state(folder: Path, model: Any, optimizer: Any) -> None:
+    parameters = _trained(model)
+    for key, tensor in load_file(folder / FILE_NAME).items():
+        name, kind = key.split("/")
+        if kind == "weight":
+            parameters[name].copy_(tensor)
+        else:
+            optimizer.state[parameters[name]][kind] = tensor.to(parameters[name].device, copy=True)
