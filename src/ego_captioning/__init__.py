@@ -21,8 +21,16 @@ _MODEL_NAMES = {
     "starter": "checkpoints.starter",
 }
 _OTHER_NAMES = {
+    "Caption": "inference.results",
+    "Captioner": "inference.captioner",
+    "Failure": "inference.results",
     "InputError": "errors",
+    "PhotoError": "models.photo_reader",
+    "explain": "inference.explain",
     "load_dataset": "data.loading",
+    "metric_path": "metrics.modules",
+    "read_photo": "models.photo_reader",
+    "score_captions": "metrics.scoring",
 }
 
 __all__ = sorted({*_MODEL_NAMES, *_OTHER_NAMES})

@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import MODEL_MAPPING, AutoConfig, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer, SiglipTextModel
 
 from ego_captioning.checkpoints.quiet import quiet_transformers
 from ego_captioning.errors import InputError
@@ -26,8 +26,7 @@ class TextTower:
                     if config.model_type != "siglip":
                         raise InputError(f"the backbone {backbone} has no SigLIP text tower")
                     options = {"config": config.text_config, "dtype": dtype, "use_safetensors": True}
-                    model_class = MODEL_MAPPING[type(config.text_config)]
-                    model = model_class.from_pretrained(backbone, local_files_only=cached_only, **options)
+                    model = SiglipTextModel.from_pretrained(backbone, local_files_only=cached_only, **options)
                     return cls(model, AutoTokenizer.from_pretrained(backbone, local_files_only=cached_only))
             except InputError:
                 raise

@@ -1,0 +1,18 @@
+"""All settings are in setup.cfg. This only copies the recipes and sentences of training/ into the wheel."""
+
+from pathlib import Path
+
+from setuptools import setup
+from setuptools.command.build_py import build_py
+
+
+class BuildWithRecipes(build_py):
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            bundled = Path(self.build_lib) / "ego_captioning" / "train" / "bundled"
+            for folder in ("recipes", "sentences"):
+                self.copy_tree(f"training/{folder}", str(bundled / folder))
+
+
+setup(cmdclass={"build_py": BuildWithRecipes})

@@ -1,0 +1,4 @@
+# Show, Attend and Tell.
+extends: cnn-rnn
+model:
+  config: {attention: true}
