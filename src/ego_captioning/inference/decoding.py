@@ -27,7 +27,8 @@ class Decoder:
     def prepare(self, source: PhotoSource, *, exact: bool) -> Pixels:
         """Safe in threads. What waits for the model is then small, however large the photo was."""
         image_processor = self.processor.image_processor
-        photo = read_photo(source, at_least=None if exact else image_processor.largest_side)
+        # Twice the side leaves the last of the shrinking to the filter that the model was trained with.
+        photo = read_photo(source, at_least=None if exact else 2 * image_processor.largest_side)
         return dict(image_processor(photo, return_tensors="pt"))
 
     def caption(self, photos: list[Pixels]) -> list[Caption]:
