@@ -3,13 +3,13 @@
 import ast
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ego_captioning.data.photo_index import clean_name
-from ego_captioning.data.records import CLASSES, Annotations, Record, clean_texts
+from ego_captioning.data.photo_index import clean_name, is_photo_name
+from ego_captioning.data.records import CLASSES, Annotations, Record, clean_texts, keyword
 from ego_captioning.data.splits import split_named
 
 # In order of preference, in lower case and without punctuation.
@@ -17,7 +17,7 @@ _FILE = re.compile(r"(image|img|photo|picture|pic|frame)?(file)?(path|name)?s?")
 _ID = ("imageid", "cocoid", "imgid", "photoid", "id")
 _CAPTIONS = tuple(
     re.compile(rf"(?:image|photo)?(?:{names})s?(?:text|raw|en)?\d*")
-    for names in ("caption", "sentence|reference", "description|text", "comment|annotation|alt|prompt|label")
+    for names in ("caption", "sentence|reference", "description|text", "comment|annotation|alt|prompt")
 )
 _OTHERS = {
     "split": ("split", "set", "subset", "partition"),
@@ -43,6 +43,7 @@ class Columns:
     """The position of each column that is understood."""
 
     files: tuple[int, ...]
+    path_first: bool  # whether the first of `files` is a path, which may be only the folder
     image_id: int | None
     captions: tuple[int, ...]
     others: dict[str, int]
@@ -64,6 +65,7 @@ def match_columns(header: tuple[str, ...]) -> Columns:
     captions = (tuple(at for at, name in enumerate(names) if kind.fullmatch(name)) for kind in _CAPTIONS)
     return Columns(
         files=tuple(files),
+        path_first=bool(files) and "path" in names[files[0]],
         image_id=next((names.index(name) for name in _ID if name in names), None),
         captions=next(filter(None, captions), ()),
         others={
@@ -74,9 +76,8 @@ def match_columns(header: tuple[str, ...]) -> Columns:
 
 def add_row(annotations: Annotations, columns: Columns, cells: Sequence[Any], place: str) -> Record | None:
     """Add the row's record, or note why it has none. `place` names the row."""
-    image_id = None if columns.image_id is None else cells[columns.image_id]
-    image_id = image_id if isinstance(image_id, str | int) and image_id != "" else None
-    file = _file_name(cells[at] for at in columns.files) or _file_name([image_id])
+    image_id = None if columns.image_id is None else read_id(cells[columns.image_id])
+    file = _file_name([cells[at] for at in columns.files], image_id, columns.path_first)
     captions = [caption for at in columns.captions for caption in clean_texts(_unpacked(cells[at]))]
     if not file:
         if captions:
@@ -97,16 +98,20 @@ def add_row(annotations: Annotations, columns: Columns, cells: Sequence[Any], pl
     return record
 
 
-def _file_name(candidates: Iterable[Any]) -> str:
-    names = []
-    for value in candidates:
-        value = value.get("path") if isinstance(value, dict) else value
-        if isinstance(value, str | int) and (name := clean_name(str(value))):
-            names.append(name)
+def read_id(value: Any) -> str | int | None:
+    if isinstance(value, float):  # pandas turns a column of integers with a gap into floats
+        return int(value) if value.is_integer() else None
+    return value if isinstance(value, str | int) and value != "" else None
+
+
+def _file_name(cells: list[Any], image_id: str | int | None, in_folder: bool) -> str:
+    values = [read_id(cell.get("path") if isinstance(cell, dict) else cell) for cell in cells]
+    names = [clean_name(str(value)) for value in (*values, image_id) if value is not None]
+    name = names[0] if len(names) == 1 else next(filter(is_photo_name, names), names[0] if names else "")
     # Karpathy's convention: `filepath` is the folder, and `filename` the file in it.
-    if len(names) > 1 and "." not in names[0].rpartition("/")[2] and "." in names[1] and "/" not in names[1]:
-        return f"{names[0]}/{names[1]}"
-    return names[0] if names else ""
+    if in_folder and values[0] and name != names[0] and "/" not in name:
+        return clean_name(f"{names[0]}/{name}")
+    return name
 
 
 def _unpacked(cell: Any) -> Any:
@@ -127,7 +132,7 @@ def _unpacked(cell: Any) -> Any:
 def _read_tags(annotations: Annotations, record: Record, values: dict[str, Any]) -> None:
     for head, classes in CLASSES.items():
         cast = [
-            _TAG_SPELLINGS.get(tag, tag) for tag in map(str.lower, clean_texts(_unpacked(values.get(head))))
+            _TAG_SPELLINGS.get(tag, tag) for tag in map(keyword, clean_texts(_unpacked(values.get(head))))
         ]
         if not set(cast) <= set(classes):
             annotations.note(f"tag ignored, {head} is not one of {', '.join(classes)}", record.file)

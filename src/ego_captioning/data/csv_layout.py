@@ -8,39 +8,53 @@ from pathlib import Path
 
 from ego_captioning.data.columns import Columns, add_row, match_columns
 from ego_captioning.data.photo_index import clean_name, is_photo_name
-from ego_captioning.data.records import Annotations
+from ego_captioning.data.records import Annotations, clean_texts
 from ego_captioning.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
 # Exports put an apostrophe before whatever a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile(r"^'(?='*\s*[=+\-@])")
+_FORMULA_GUARD = re.compile(r"^'(?=[\t\n]|\s*[=+\-@＝＋－＠])")
 
 
 def read_table(path: Path, text: str) -> Annotations:
     lines = [f"{line}\n" for line in text.split("\n")]
     delimiter, first_line, header = _find_header(path, lines)
     columns = match_columns(header)
-    width = max(at for at, name in enumerate(header) if name) + 1
+    width = len(header)
     annotations = Annotations("table", [path])
     for number, raw in _rows(lines, delimiter, first_line):
         place = f"{path.name} line {number}"
         while raw and not raw[-1].strip():
             raw.pop()
+        more: list[str] = []
         if len(raw) > width:
-            # Typed by hand, a caption has commas and no quotes.
             if columns.captions[-1] != width - 1:
                 annotations.note("skipped, more cells than the header has (put the caption in quotes)", place)
                 continue
-            raw[width - 1 :] = [delimiter.join(raw[width - 1 :])]
-        cells = [_FORMULA_GUARD.sub("", cell.strip()) for cell in raw] + [""] * (len(header) - len(raw))
-        if tuple(cells) != header and not _is_remark(cells, columns):
-            add_row(annotations, columns, cells, place)
+            raw[width - 1], *more = _rejoined(raw[width - 1 :], delimiter)
+            del raw[width:]
+        cells = [_FORMULA_GUARD.sub("", cell.lstrip()).strip() for cell in raw] + [""] * (width - len(raw))
+        if tuple(cells) == header or _is_remark(cells, columns):
+            continue
+        if (record := add_row(annotations, columns, cells, place)) and more:
+            record.captions += clean_texts(more)
     return annotations
 
 
+def _rejoined(cells: list[str], delimiter: str) -> list[str]:
+    """The captions in cells that run past the header: typed by hand, a caption has commas and no quotes."""
+    captions = cells[:1]
+    for cell in cells[1:]:
+        if delimiter == "\t" or cell[:1].isupper():
+            captions.append(cell)
+        else:
+            captions[-1] += delimiter + cell
+    return captions
+
+
 def _is_remark(cells: list[str], columns: Columns) -> bool:
-    return cells[0].startswith("#") and not any(is_photo_name(cells[at]) for at in columns.files)
+    return cells[0].startswith(("#", "```")) and not any(is_photo_name(cells[at]) for at in columns.files)
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[str, int, tuple[str, ...]]:
@@ -81,12 +95,15 @@ def _rows(lines: list[str], delimiter: str, start: int) -> Iterator[tuple[int, l
                 row, length = next(reader), reader.line_num
             except csv.Error:
                 # A stray quote is text. It must not swallow the rows that follow.
-                row = [_unquoted(cell) for cell in row]
+                row = [unquoted(cell) for cell in row]
         if any(cell.strip() for cell in row):
             yield start + 1, row
         start += length
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
+    """The text of a cell that a spreadsheet put in quotes."""
     text = cell.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else cell
+    inner = text[1:-1]
+    is_quoted = len(text) > 1 and text[0] == text[-1] == '"' and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"') if is_quoted else cell

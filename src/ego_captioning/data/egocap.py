@@ -10,6 +10,7 @@ Later versions refuse scripts. There, `ego_captioning.load_dataset("EgoCap")` ru
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ SPLIT_OF_INDEX = (
     | dict.fromkeys((1, 2), "validation")
     | dict.fromkeys((3, 10, 17), "test")
 )
+_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]")
 
 
 def features() -> datasets.Features:
@@ -46,8 +48,8 @@ def features() -> datasets.Features:
     )
 
 
-def read_entries(annotations: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each entry's split and row, whether its photo exists or not."""
+def read_entries(annotations: Path, odd_votes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each entry's split and row, whether its photo exists or not. Ignored votes go to `odd_votes`."""
     content = annotations.read_bytes()
     try:
         try:
@@ -61,20 +63,22 @@ def read_entries(annotations: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     photos = annotations.resolve().parent.parent / "static"
     for name, entry in entries.items():
         try:
-            yield _read_entry(name, entry, photos)
+            yield _read_entry(name, entry, photos, odd_votes)
         except ValueError as error:
             raise ValueError(f"{annotations}: {name}: {error}") from error
         except (AttributeError, TypeError) as error:
             raise ValueError(f"{annotations}: {name}: not in the form of an EgoCap entry") from error
 
 
-def _read_entry(name: str, entry: dict[str, Any], photos: Path) -> tuple[str, dict[str, Any]]:
+def _read_entry(
+    name: str, entry: dict[str, Any], photos: Path, odd_votes: list[str]
+) -> tuple[str, dict[str, Any]]:
     written: Any = entry.get("SplitIndex")
     index = int(written) if isinstance(written, str) and written.strip().isdecimal() else written
     if index not in SPLIT_OF_INDEX:
         raise ValueError(f"SplitIndex must be a whole number from 1 to 21, not {written!r}")
     reference = entry.get("reference") or {}
-    row = {
+    row: dict[str, Any] = {
         "file": name,
         "image": str(photos / f"Split{int(index):02d}" / name),
         "captions": _texts(entry.get("captions")),
@@ -87,6 +91,7 @@ def _read_entry(name: str, entry: dict[str, Any], photos: Path) -> tuple[str, di
         if stated and stated[0] not in classes:
             raise ValueError(f"the majority on {key} must be one of {', '.join(classes)}, not {stated[0]!r}")
         cast = _class_names((entry.get("tags") or {}).get(key))
+        odd_votes += [f"{name} ({vote})" for vote in cast if vote not in classes]
         votes = [vote for vote in cast if vote in classes] or stated[:1]
         row[head] = stated[0] if stated else max(classes, key=votes.count) if votes else None
         row[f"{head}_votes"] = [votes.count(name) / len(votes) for name in classes] if votes else None
@@ -95,7 +100,8 @@ def _read_entry(name: str, entry: dict[str, Any], photos: Path) -> tuple[str, di
 
 def _texts(value: Any) -> list[str]:
     values = value if isinstance(value, list) else [value]
-    return [text for value in values if value is not None and (text := " ".join(str(value).split()))]
+    texts = (" ".join(_NOT_TEXT.sub("", str(value)).split()) for value in values if value is not None)
+    return list(filter(None, texts))
 
 
 def _class_names(value: Any) -> list[str]:
@@ -115,7 +121,7 @@ class EgoCapConfig(datasets.BuilderConfig):
 
     def create_config_id(self, config_kwargs: dict[str, Any], custom_features: Any = None) -> str:
         # `datasets` keys its cache by this id, and would not notice edited annotations or added photos.
-        rows = [entry for entry in read_entries(self.annotations()) if _usable(entry[1])]
+        rows = [entry for entry in read_entries(self.annotations(), []) if _usable(entry[1])]
         digest = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
         return str(super().create_config_id({**config_kwargs, "content": digest}, custom_features))
 
@@ -130,20 +136,22 @@ class EgoCap(datasets.GeneratorBasedBuilder):
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         annotations = self.config.annotations()
         splits: dict[str, list[dict[str, Any]]] = {"train": [], "validation": [], "test": []}
-        skipped = []
-        for split, row in read_entries(annotations):
+        skipped: list[str] = []
+        odd_votes: list[str] = []
+        for split, row in read_entries(annotations, odd_votes):
             if _usable(row):
                 splits[split].append(row)
             else:
                 skipped.append(row["file"])
         if not any(splits.values()):
             raise ValueError(f"{annotations}: no entry has both a caption and a photo in static/SplitNN")
-        if skipped:
-            self._report_skipped(skipped)
+        self._report("skipped, no photo or no caption", skipped)
+        self._report("votes ignored, not a known class", odd_votes)
         return [datasets.SplitGenerator(name, {"rows": rows}) for name, rows in splits.items() if rows]
 
-    def _report_skipped(self, files: list[str]) -> None:
-        logger.warning("skipped %d without a photo or a caption: %s", len(files), ", ".join(files[:20]))
+    def _report(self, problem: str, names: list[str]) -> None:
+        if names:
+            logger.warning("%s (%d): %s", problem, len(names), ", ".join(names[:20]))
 
     def _generate_examples(self, rows: list[dict[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:
         yield from enumerate(rows)

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import datasets
 import pyarrow.compute as pc
+from datasets.table import embed_table_storage
 
 from ego_captioning.data.columns import add_row, match_columns
 from ego_captioning.data.egocap import features
@@ -17,6 +19,8 @@ from ego_captioning.data.records import Annotations
 from ego_captioning.data.schema import no_progress_bars
 from ego_captioning.data.splits import split_in_name, split_of_file
 from ego_captioning.errors import InputError
+
+_IN_HUB_CACHE = re.compile(r".*[/\\]snapshots[/\\][0-9a-f]{40}[/\\]")
 
 
 def read_hub(source: Path | str) -> Annotations:
@@ -28,7 +32,7 @@ def read_hub(source: Path | str) -> Annotations:
         split = split_in_name(name)
         if list(parts) == ["train"] and part.features != features():
             # `datasets` calls all data without splits "train". Our own exports mean it.
-            split = split_of_file(source) if isinstance(source, Path) and source.is_file() else None
+            split = None
         elif split is None and len(parts) > 1:
             annotations.note("skipped, a split that is not train, validation or test", name)
             continue
@@ -43,12 +47,13 @@ def _open(source: Path | str) -> dict[str, datasets.Dataset]:
         if not isinstance(source, Path):
             return dict(datasets.load_dataset(source))
         with no_progress_bars():
-            if source.is_file():
-                return dict(datasets.load_dataset("parquet", data_files=glob.escape(str(source.resolve()))))
             if (source / "dataset_dict.json").is_file() or (source / "state.json").is_file():
                 saved = datasets.load_from_disk(str(source))
                 return dict(saved) if isinstance(saved, datasets.DatasetDict) else {"train": saved}
-            return dict(datasets.load_dataset("parquet", data_files=_parquet_files(source)))
+            # `load_dataset("parquet")` would report each use to a download counter.
+            return {
+                split: datasets.Dataset.from_parquet(files) for split, files in _parquet_files(source).items()
+            }
     except Exception as error:  # `datasets` passes on the errors of Arrow, HTTP, YAML and more
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         what = (
@@ -59,11 +64,16 @@ def _open(source: Path | str) -> dict[str, datasets.Dataset]:
         raise InputError(f"{source}: {what}: {cause}") from error
 
 
-def _parquet_files(folder: Path) -> dict[str, list[str]]:
+def _parquet_files(source: Path) -> dict[str, list[str]]:
+    paths = [
+        source / prefix / name
+        for prefix, names in walk(source)
+        for name in names
+        if name.endswith(".parquet")
+    ]
     files: dict[str, list[str]] = {}
-    for prefix, names in walk(folder):
-        for path in (folder.resolve() / prefix / name for name in names if name.endswith(".parquet")):
-            files.setdefault(split_of_file(path) or "train", []).append(glob.escape(str(path)))
+    for path in paths or [source]:
+        files.setdefault(split_of_file(path) or "train", []).append(glob.escape(str(path.absolute())))
     return files
 
 
@@ -85,6 +95,8 @@ def _read_part(
             f"{annotations.sources[0]}: expected columns such as 'image' and 'caption', "
             f"but found {', '.join(part.column_names)}"
         )
+    if image_column:
+        part = _with_archives_opened(part, image_column)
     table = part.with_format("arrow")[:]
     cells = [_values(table[column].to_pylist(), part.features[column]) for column in header]
     present = [False] * len(part)
@@ -94,7 +106,7 @@ def _read_part(
         has_bytes = contents.is_valid().to_pylist()
         present = [held or Path(path or "").is_file() for held, path in zip(has_bytes, paths, strict=True)]
         if not columns.files:
-            cells.append(_photo_names(paths, contents))
+            cells.append(_photo_names([path and _IN_HUB_CACHE.sub("", path) for path in paths], contents))
             columns = replace(columns, files=(len(header),))
     for index, row in enumerate(zip(*cells, strict=True)):
         if record := add_row(annotations, columns, row, f"{name} row {index + 1}"):
@@ -104,6 +116,17 @@ def _read_part(
         return None
     images = part.select_columns([image_column]).cast_column(image_column, datasets.Image())
     return images if image_column == "image" else images.rename_column(image_column, "image")
+
+
+def _with_archives_opened(part: datasets.Dataset, column: str) -> datasets.Dataset:
+    """Embed the photos that `datasets` left inside a downloaded archive, as `zip://photo.jpg::archive`."""
+    images = part.with_format("arrow")[:][column]
+    if not any(path and path.startswith("zip://") for path in pc.struct_field(images, "path").to_pylist()):
+        return part
+    with no_progress_bars():
+        return (
+            part.with_format("arrow").map(embed_table_storage, batched=True, batch_size=100).with_format(None)
+        )
 
 
 def _values(values: list[Any], feature: Any) -> list[Any]:

@@ -1,5 +1,7 @@
 """Joining captions with their photos, so that each photo has one record."""
 
+import os
+import posixpath
 from collections import Counter
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from ego_captioning.data.records import (
     Annotations,
     Record,
 )
+from ego_captioning.data.splits import split_named, split_of_file
 
 
 def find_photos(annotations: Annotations, index: PhotoIndex) -> None:
@@ -24,6 +27,7 @@ def find_photos(annotations: Annotations, index: PhotoIndex) -> None:
     folder = (source if source.is_dir() else source.parent).resolve()
     names = dict.fromkeys(record.file for record in annotations.records if not record.has_photo)
     spellings = Counter(name.rpartition("/")[2] for name in names)
+    own_split = split_of_file(source)
     photos: dict[str, str] = {}
     for name in names:
         base = name.rpartition("/")[2]
@@ -32,6 +36,8 @@ def find_photos(annotations: Annotations, index: PhotoIndex) -> None:
         if annotations.layout in (COCO, KARPATHY) and not exact:
             # These names are unique, so the folder does not matter, and two of one name are copies.
             found = (found or index.search(base, shorten=False))[: 1 if _is_coco_name(base) else None]
+        if len(found) > 1 and own_split:  # test.csv means test/1.jpg, not train/1.jpg
+            found = [path for path in found if split_named(Path(path).parent.name) == own_split] or found
         if len(found) == 1:
             photos[name] = found[0]
         elif found:
@@ -50,16 +56,16 @@ def join(parts: list[Annotations]) -> Annotations:
     joined = Annotations(parts[0].layout, [], images=parts[0].images)
     some_split = any(record.split for part in parts for record in part.records)
     groups: dict[str, list[Record]] = {}
-    for part in parts:
+    folders = [Path(part.sources[0]).absolute().parent for part in parts]
+    for part, folder in zip(parts, folders, strict=True):
         joined.sources += part.sources
         for problem, names in part.problems.items():
             joined.problems.setdefault(problem, []).extend(dict.fromkeys(names))
-        source = Path(part.sources[0])
+        prefix = folder.relative_to(os.path.commonpath(folders)).as_posix()
         for record in part.records:
             if len(parts) > 1:
                 record.split = record.split or ("train" if some_split else None)
-                if source.parent != Path(parts[parts[0] is part].sources[0]).parent:
-                    record.file = _from_parent(record.file, source.parent.name)
+                record.file = _below(prefix, record.file)
             # Embedded photos have no path, and two splits may each have a `1.jpg`.
             key = f"{record.split}/{record.file}" if record.row is not None else record.file
             groups.setdefault(record.photo or key, []).append(record)
@@ -74,8 +80,9 @@ def join(parts: list[Annotations]) -> Annotations:
     return joined
 
 
-def _from_parent(file: str, folder: str) -> str:
-    return file if file.startswith(("/", f"{folder}/")) or ":" in file else f"{folder}/{file}"
+def _below(folder: str, file: str) -> str:
+    stands_alone = folder == "." or file.startswith(("/", f"{folder}/")) or ":" in file
+    return file if stands_alone else posixpath.normpath(f"{folder}/{file}")
 
 
 def _merged(group: list[Record], annotations: Annotations) -> Record:

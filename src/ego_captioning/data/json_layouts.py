@@ -4,13 +4,18 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ego_captioning.data.columns import add_row, match_columns
+from ego_captioning.data.columns import add_row, match_columns, read_id
 from ego_captioning.data.photo_index import clean_name, is_photo_name
 from ego_captioning.data.records import CLASSES, NO_CAPTION, Annotations, Record, clean_texts
 from ego_captioning.data.splits import split_named
 from ego_captioning.errors import InputError
 
 EGOCAP, COCO, KARPATHY = "EgoCap", "COCO", "Karpathy"
+_EXAMPLE = '{"file": "photo.jpg", "caption": "I am walking."}'
+
+
+class OtherJsonError(InputError):
+    """The file is sound JSON, but about something else."""
 
 
 def read_json(path: Path, text: str) -> Annotations:
@@ -20,7 +25,7 @@ def read_json(path: Path, text: str) -> Annotations:
     if isinstance(content, list):
         return _read_rows(Annotations("JSON list", [path]), content)
     if not isinstance(content, dict):
-        raise InputError(f"{path}: expected a list of objects such as {_EXAMPLE}")
+        raise OtherJsonError(f"{path}: expected a list of objects such as {_EXAMPLE}")
     if any(isinstance(entry, dict) and "SplitIndex" in entry for entry in content.values()):
         return read_egocap(path)
     images, captions = content.get("images"), content.get("annotations")
@@ -31,9 +36,6 @@ def read_json(path: Path, text: str) -> Annotations:
     if match_columns(tuple(content)).complete:
         return _read_rows(Annotations("JSON Lines", [path]), [content])
     return _read_rows(Annotations("JSON list", [path]), _rows_of_object(path, content))
-
-
-_EXAMPLE = '{"file": "photo.jpg", "caption": "I am walking."}'
 
 
 def _without_tokens(entry: dict[str, Any]) -> dict[str, Any]:
@@ -48,8 +50,9 @@ def _without_tokens(entry: dict[str, Any]) -> dict[str, Any]:
 def _parse(path: Path, text: str) -> tuple[Any, list[int]]:
     """The file's one value; or its many values, with the line that each begins on."""
     decoder = json.JSONDecoder(object_hook=_without_tokens, strict=False)
-    values, lines, line, end = [], [], 1, 0
-    start = 0
+    values: list[Any] = []
+    lines: list[int] = []
+    line, start, end = 1, 0, 0
     try:
         while True:
             counted = start
@@ -91,7 +94,7 @@ def _rows_of_object(path: Path, content: dict[str, Any]) -> list[Any]:
     if not any(is_photo_name(key) or key.isdecimal() for key in content) and not all(
         isinstance(value, list) for value in content.values()
     ):
-        raise InputError(f"{path}: holds no captions; expected a list of objects such as {_EXAMPLE}")
+        raise OtherJsonError(f"{path}: holds no captions; expected a list of objects such as {_EXAMPLE}")
     return [
         {"file" if is_photo_name(key) else "image_id": key}
         | (value if isinstance(value, dict) else {"captions": value})
@@ -114,7 +117,7 @@ def _read_rows(annotations: Annotations, rows: list[Any], places: list[str] | No
             f"the first has {', '.join(rows[0]) or 'nothing'}" if isinstance(rows[0], dict) else "none is one"
         )
         if not any(isinstance(row, dict) and match_columns(tuple(row)).complete for row in rows):
-            raise InputError(f"{path}: expected objects such as {_EXAMPLE}; {found}")
+            raise OtherJsonError(f"{path}: expected objects such as {_EXAMPLE}; {found}")
     return annotations
 
 
@@ -122,8 +125,8 @@ def _read_coco(path: Path, content: dict[str, Any]) -> Annotations:
     annotations = Annotations(COCO, [path])
     by_id: dict[str, Record] = {}
     for number, image in enumerate(content["images"], 1):
-        image_id = image.get("id")
-        if not isinstance(image_id, str | int):
+        image_id = read_id(image.get("id"))
+        if image_id is None:
             annotations.note("skipped, an image without an id", f"{path.name} image {number}")
             continue
         record = Record(clean_name(str(image.get("file_name") or image_id)), [], image_id=image_id)
@@ -132,7 +135,7 @@ def _read_coco(path: Path, content: dict[str, Any]) -> Annotations:
                 f"{path}: {by_id[str(image_id)].file} and {record.file} both have the id {image_id}"
             )
     for caption in content["annotations"]:
-        if (owner := by_id.get(str(caption.get("image_id")))) is None:
+        if (owner := by_id.get(str(read_id(caption.get("image_id"))))) is None:
             annotations.note(
                 "skipped, a caption whose image_id is not in 'images'", str(caption.get("image_id"))
             )
@@ -146,8 +149,9 @@ def read_egocap(path: Path) -> Annotations:
     # The loading script is the one reader of this layout, and it has to import `datasets`.
     from ego_captioning.data.egocap import read_entries
 
+    odd_votes: list[str] = []
     try:
-        entries = list(read_entries(path))
+        entries = list(read_entries(path, odd_votes))
     except ValueError as error:
         raise InputError(str(error)) from error
     records = [
@@ -163,4 +167,6 @@ def read_egocap(path: Path) -> Annotations:
         )
         for split, row in entries
     ]
-    return Annotations(EGOCAP, [path], records)
+    return Annotations(
+        EGOCAP, [path], records, {"votes ignored, not a known class": odd_votes} if odd_votes else {}
+    )

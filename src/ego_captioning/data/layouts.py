@@ -1,6 +1,10 @@
 """Recognising a data set's layout."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from ego_captioning.data import json_layouts, text_layouts
@@ -33,22 +37,31 @@ _MOST_TABLES = 50  # more are not tables of captions, but a camera's or a galler
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    # Reading makes millions of small objects and no cycles, so looking for cycles only costs time.
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def read_annotations(path: str | Path) -> Annotations:
     """Understand a file, a folder or a Hub repository: one record a photo, with its split if it has one."""
     local = Path(path).expanduser()
-    if local.is_dir():
-        parts, root = _read_folder(local), local
-    elif local.exists():
-        parts, folder = [_read_file(local)], local.absolute().parent
-        root = folder.parent if _ANNOTATION_FOLDER.fullmatch(folder.name) else folder
+    if not path:
+        raise InputError("the data set's path is empty")
+    if local.exists():
+        parts = _read_folder(local) if local.is_dir() else [_read_file(local)]
+        _find_photos(parts, local.absolute())
     elif _is_repository(path):
-        parts, root = [_read_with_datasets(str(path))], None
+        parts = [_read_with_datasets(str(path))]
     else:
         raise InputError(f"{path}: no such file or folder")
-    if root is not None:
-        index = PhotoIndex(root.absolute().parent if _is_annotation_folder(root, local) else root)
-        for part in parts:
-            find_photos(part, index)
 
     annotations = join(parts)
     if not annotations.records:
@@ -62,10 +75,19 @@ def read_annotations(path: str | Path) -> Annotations:
     return annotations
 
 
-def _is_annotation_folder(root: Path, given: Path) -> bool:
-    if root != given or not _ANNOTATION_FOLDER.fullmatch(root.absolute().name):
-        return False
-    return not any(any(map(is_photo_name, files)) for _, files in walk(root))
+def _find_photos(parts: list[Annotations], given: Path) -> None:
+    root = given if given.is_dir() else given.parent
+    if _ANNOTATION_FOLDER.fullmatch(root.name) and not _has_photos(root):
+        root = root.parent
+    index = PhotoIndex(root)
+    folders = [Path(part.sources[0]).absolute().parent for part in parts]
+    for part, folder in zip(parts, folders, strict=True):
+        # With a table in each folder of photos, one folder's `1.jpg` must not stand in for another's.
+        find_photos(part, PhotoIndex(folder) if len(set(folders)) > 1 and _has_photos(folder) else index)
+
+
+def _has_photos(folder: Path) -> bool:
+    return any(any(map(is_photo_name, files)) for _, files in walk(folder))
 
 
 def _is_repository(path: str | Path) -> bool:
@@ -122,14 +144,21 @@ def _read_folder(folder: Path) -> list[Annotations]:
         path.parent == folder and path.name in ("dataset_dict.json", "state.json") for path in files
     ) and any(path.suffix == ".arrow" for path in files):
         return [_read_with_datasets(folder)]
-    for pattern in _KNOWN_FILES:
-        if known := [path for path in files if pattern.fullmatch(path.name)]:
-            return _read_together(folder, _nearest(known))
+    errors: list[InputError] = []
+    at_top = [path for path in files if path.parent == folder]
+    for candidates, pattern in product((at_top, files[len(at_top) :]), _KNOWN_FILES):
+        if known := [path for path in candidates if pattern.fullmatch(path.name)]:
+            try:
+                return _read_together(folder, _nearest(known))
+            except json_layouts.OtherJsonError as error:
+                if len(known) > 1:
+                    raise
+                errors.append(error)
     if any(path.suffix == ".parquet" for path in files):
         return [_read_with_datasets(folder)]
 
     # Files of any name: those that hold captions count, and the others explain themselves if none does.
-    tables, errors = [], []
+    tables = []
     for path in _nearest([path for path in files if _ANY_TABLE.fullmatch(path.name)])[:_MOST_TABLES]:
         try:
             tables.append(_read_file(path))
@@ -137,11 +166,13 @@ def _read_folder(folder: Path) -> list[Annotations]:
             if split_of_file(path):
                 raise
             errors.append(error)
-    if tables := [table for table in tables if table.records]:
+    tables = [table for table in tables if table.records]
+    naming_photos = [table for table in tables if any(is_photo_name(record.file) for record in table.records)]
+    if not naming_photos and (sidecars := text_layouts.read_sidecars(folder)):
+        return [sidecars]
+    if tables := naming_photos or tables:
         _check_they_belong_together(folder, [Path(table.sources[0]) for table in tables])
         return tables
-    if sidecars := text_layouts.read_sidecars(folder):
-        return [sidecars]
     if errors:
         raise errors[0]
     if spreadsheets := [path for path in files if path.suffix.lower() in _SPREADSHEETS]:

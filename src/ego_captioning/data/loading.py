@@ -9,8 +9,8 @@ import datasets
 from ego_captioning.data.egocap import EgoCap
 from ego_captioning.data.json_layouts import EGOCAP
 from ego_captioning.data.layouts import read_annotations
-from ego_captioning.data.records import SPLITS, Annotations, Record, describe_problem
-from ego_captioning.data.schema import no_progress_bars, to_dataset
+from ego_captioning.data.records import SPLITS, Record, describe_problem
+from ego_captioning.data.schema import no_progress_bars, to_table
 
 logger = logging.getLogger(__name__)
 
@@ -21,27 +21,29 @@ def load_dataset(path: str | Path) -> datasets.DatasetDict:
     The result has those of `train`, `validation` and `test` that are not empty, and the same columns for
     every layout. What is skipped is named in a warning; `InputError` is raised if nothing is left.
     """
-    return build_dataset(read_annotations(path))
-
-
-def build_dataset(annotations: Annotations) -> datasets.DatasetDict:
+    annotations = read_annotations(path)
     annotations.require_photos()
     for problem, names in annotations.problems.items():
-        logger.warning("%s: %s", annotations.sources[0], describe_problem(problem, names))
+        logger.warning("%s: %s", path, describe_problem(problem, names))
     if annotations.layout == EGOCAP:
         return _build_egocap(Path(annotations.sources[0]))
     usable = annotations.usable()
     splits = {name: [record for record in usable if record.split == name] for name in SPLITS}
     if annotations.images is not None:
         return _with_embedded_photos(splits, annotations.images)
+    # In memory, where no cache can go stale.
     return datasets.DatasetDict(
-        {name: to_dataset(records, name) for name, records in splits.items() if records}
+        {
+            name: datasets.Dataset(to_table(records), split=datasets.Split(name))
+            for name, records in splits.items()
+            if records
+        }
     )
 
 
 class _EgoCap(EgoCap):
-    def _report_skipped(self, files: list[str]) -> None:
-        """They have been reported, in the words used for every layout."""
+    def _report(self, problem: str, names: list[str]) -> None:
+        """Problems have been reported, in the words used for every layout."""
 
 
 def _build_egocap(annotations: Path) -> datasets.DatasetDict:
@@ -55,7 +57,7 @@ def _build_egocap(annotations: Path) -> datasets.DatasetDict:
 def _with_embedded_photos(splits: dict[str, list[Record]], images: datasets.Dataset) -> datasets.DatasetDict:
     # Our columns are laid beside all the photos, and rows chosen afterwards, so that no photo is copied.
     by_row = {record.row: record for records in splits.values() for record in records}
-    text = to_dataset([by_row.get(row) or Record("", []) for row in range(len(images))])
+    text = datasets.Dataset(to_table([by_row.get(row) or Record("", []) for row in range(len(images))]))
     whole = datasets.concatenate_datasets([text.remove_columns("image"), images], axis=1)
     whole = whole.select_columns(text.column_names)
     rows = {

@@ -2,27 +2,29 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-PHOTO_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-)
+from ego_captioning.data.records import clean_texts
+
+PHOTO_SUFFIX = re.compile(r"\.(?:jpe?g|jpe|jfif|mpo|png|webp|hei[cf]|hif|avif|tiff?|bmp|gif)", re.IGNORECASE)
 # An annotation file may lie in a home folder, which must not be searched to the end.
 _DEEPEST, _MOST_FOLDERS = 3, 2000
 
 
 def is_photo_name(name: str) -> bool:
-    return posixpath.splitext(name)[1].lower() in PHOTO_SUFFIXES
+    return PHOTO_SUFFIX.fullmatch(name, max(name.rfind("."), 1)) is not None
 
 
+@lru_cache(maxsize=16)  # a photo's rows are usually next to each other
 def clean_name(name: str) -> str:
     """A path as anyone writes it, with forward slashes and no `./`."""
-    name = name.strip()
+    name = name.strip() if name.isprintable() else " ".join(clean_texts(name))
     if name[:1] == name[-1:] == '"':  # Explorer's "Copy as path"
         name = name[1:-1]
     if name.startswith("file://"):
@@ -32,7 +34,8 @@ def clean_name(name: str) -> str:
 
 def walk(root: Path, deepest: int | None = _DEEPEST) -> Iterator[tuple[str, list[str]]]:
     """Yield each folder, as a prefix such as "" or "a/b/", with its files. Nearest first, none hidden."""
-    waiting, seen = deque([""]), set()
+    waiting = deque([""])
+    seen: set[Path] = set()
     while waiting and (deepest is None or len(seen) < _MOST_FOLDERS):
         prefix = waiting.popleft()
         folder = (root / prefix).resolve()
@@ -41,7 +44,9 @@ def walk(root: Path, deepest: int | None = _DEEPEST) -> Iterator[tuple[str, list
         seen.add(folder)
         try:
             with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if not entry.name.startswith((".", "__MACOSX"))]
+                entries = [
+                    entry for entry in listing if not entry.name.startswith((".", "__MACOSX", "@eaDir"))
+                ]
             files = sorted(entry.name for entry in entries if entry.is_file())
             folders = sorted(entry.name for entry in entries if entry.is_dir())
         except OSError:

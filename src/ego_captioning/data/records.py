@@ -1,5 +1,7 @@
 """What every layout is read into, before any heavy library is imported."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,9 @@ NO_CAPTION = "skipped, no caption"
 AMBIGUOUS = "several photos have this name, so give its folder too"
 IN_NO_SPLIT = "left out, in none of the split lists"
 IN_TWO_SPLITS = "in two splits, kept only in the one that is held out"
+
+# Colour codes, control characters, and half of a surrogate pair, which JSON can hold but UTF-8 cannot.
+_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]")
 
 
 @dataclass(slots=True)
@@ -37,6 +42,11 @@ class Record:
     @property
     def has_photo(self) -> bool:
         return self.photo is not None or self.row is not None
+
+    def failure(self, error: Exception) -> str:
+        """The file's name, and the cause from the photo reader's error."""
+        cause = str(error).removeprefix(f"{self.photo}: ").removeprefix("photo in memory: ")
+        return f"{self.file} ({cause})"
 
 
 @dataclass
@@ -68,15 +78,19 @@ class Annotations:
 
 def clean_texts(value: Any) -> list[str]:
     """One text or many, each on one line, without the empty ones."""
+    if isinstance(value, str):
+        text = " ".join((value if value.isprintable() else _NOT_TEXT.sub("", value)).split())
+        return [text] if text else []
     if isinstance(value, list | tuple):
         return [text for item in value for text in clean_texts(item)]
     if isinstance(value, dict):
         return clean_texts(next((value[key] for key in ("raw", "caption", "text") if value.get(key)), None))
-    if value is None or value != value:  # pandas writes NaN for an empty cell
-        return []
-    text = " ".join(str(value).split())
-    # JSON can hold half of a surrogate pair, left by cutting an emoji in two. UTF-8 cannot.
-    return [text if text.isascii() else text.encode(errors="replace").decode()] if text else []
+    return [] if value is None or value != value else [str(value)]  # pandas writes NaN for an empty cell
+
+
+def keyword(text: str) -> str:
+    """A tag or a split's name, however it was typed."""
+    return unicodedata.normalize("NFKC", text).lower().strip(" .")
 
 
 def describe_problem(problem: str, names: list[str], most: int | None = 5) -> str:

@@ -1,6 +1,6 @@
 """The columns that every layout is given, which are EgoCap's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,14 +8,20 @@ import datasets
 import pyarrow as pa
 
 from ego_captioning.data.egocap import features
-from ego_captioning.data.records import CLASSES, Record
+from ego_captioning.data.records import CLASSES, Annotations, Record
 
 
-def to_dataset(records: Sequence[Record], split: str | None = None) -> datasets.Dataset:
-    """Build the rows in memory, where no cache can go stale. Photos are held as paths."""
+def to_table(records: Sequence[Record], photos: Sequence[bytes] | None = None) -> pa.Table:
+    """The records' rows, with `photos` embedded, or else with the photos' paths."""
+    images: list[dict[str, Any]]
+    if photos is None:
+        images = [{"bytes": None, "path": record.photo} for record in records]
+    else:
+        names = (record.file.rpartition("/")[2] for record in records)
+        images = [{"bytes": photo, "path": name} for photo, name in zip(photos, names, strict=True)]
     columns: dict[str, list[Any]] = {
         "file": [record.file for record in records],
-        "image": [{"bytes": None, "path": record.photo} for record in records],
+        "image": images,
         "captions": [record.captions for record in records],
         "origin": [record.origin for record in records],
         "source_labels": [record.source_labels for record in records],
@@ -23,8 +29,14 @@ def to_dataset(records: Sequence[Record], split: str | None = None) -> datasets.
     for head, classes in CLASSES.items():
         columns[head] = [classes.index(r.tags[head]) if head in r.tags else None for r in records]
         columns[f"{head}_votes"] = [record.votes.get(head) for record in records]
-    table = pa.Table.from_pydict(columns, schema=features().arrow_schema)
-    return datasets.Dataset(table, split=datasets.Split(split) if split else None)
+    return pa.Table.from_pydict(columns, schema=features().arrow_schema)
+
+
+def photos_of(annotations: Annotations, records: Iterable[Record]) -> Iterator[tuple[Record, str | bytes]]:
+    """Pair usable records with their photo's path or embedded bytes."""
+    embedded = photo_sources(annotations.images) if annotations.images is not None else ()
+    for record in records:
+        yield record, str(record.photo) if record.row is None else embedded[record.row]
 
 
 def photo_sources(split: datasets.Dataset) -> Sequence[str | bytes]:

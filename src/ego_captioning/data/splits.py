@@ -3,9 +3,10 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
-from ego_captioning.data.records import Annotations
+from ego_captioning.data.records import Annotations, keyword
 
 _NAMES = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
@@ -17,9 +18,10 @@ _SEED = "ego-captioning/1"
 _TENTHS = ("train",) * 8 + ("validation", "test")
 
 
+@lru_cache(maxsize=1024)
 def split_named(name: str) -> str | None:
     """Our name for `val`, `restval`, `Train2017` and their like."""
-    return _NAMES.get(re.sub(r"\d{4}$", "", name.strip().lower()))
+    return _NAMES.get(re.sub(r"\d{4}$", "", keyword(name)))
 
 
 def split_in_name(name: str) -> str | None:
@@ -29,7 +31,14 @@ def split_in_name(name: str) -> str | None:
 
 
 def split_of_file(path: Path) -> str | None:
-    return split_in_name(path.stem) or split_named(path.absolute().parent.name)
+    """The split in the file's name, or in its folder's if there is a folder for another split beside it."""
+    if named := split_in_name(path.stem):
+        return named
+    folder = path.absolute().parent
+    if named := split_named(folder.name):
+        others = {split_named(other.name) for other in folder.parent.glob("*/")} - {None, named}
+        return named if others else None
+    return None
 
 
 def seeded_split(file: str) -> str:
@@ -43,9 +52,10 @@ def assign_splits(annotations: Annotations) -> None:
     records = annotations.records
     if any(record.split for record in records):
         return
-    if all("/" in record.file and _split_of_folder(record.file) for record in records):
-        for record in records:
-            record.split = _split_of_folder(record.file)
+    by_folder = [_split_of_folder(record.file) for record in records]
+    if all(by_folder) and len(set(by_folder)) > 1:
+        for record, split in zip(records, by_folder, strict=True):
+            record.split = split
         return
     annotations.seeded = True
     for record in records:
@@ -58,7 +68,4 @@ def assign_splits(annotations: Annotations) -> None:
 
 
 def _split_of_folder(file: str) -> str | None:
-    folders = file.split("/")[:-1]
-    # An absolute path may pass through a folder called "test" that has nothing to do with the data.
-    inside = folders[-1:] if not folders[0] or folders[0].endswith(":") else folders[:2]
-    return next(filter(None, map(split_named, inside)), None)
+    return next(filter(None, map(split_named, reversed(file.split("/")[:-1]))), None)

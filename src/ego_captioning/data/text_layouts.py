@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from ego_captioning.data.photo_index import PHOTO_SUFFIXES, clean_name, is_photo_name, walk
+from ego_captioning.data.csv_layout import unquoted
+from ego_captioning.data.photo_index import PHOTO_SUFFIX, clean_name, is_photo_name, walk
 from ego_captioning.data.records import (
     IN_TWO_SPLITS,
     NO_CAPTION,
@@ -20,9 +21,7 @@ from ego_captioning.errors import InputError
 FLICKR, DEEPDIARY = "Flickr8k", "DeepDiary"
 
 _TOKEN_LINE = re.compile(r"""\s*"?([^\t#]+\.[^\s#]+)#\d+"?(?:[\s,;]+(.*)|$)""")
-_LIST_LINE = re.compile(
-    rf"\s*([^\t]+?(?:{'|'.join(map(re.escape, sorted(PHOTO_SUFFIXES)))}))(?:\s+(.*)|$)", re.IGNORECASE
-)
+_LIST_LINE = re.compile(rf"\s*([^\t]+?{PHOTO_SUFFIX.pattern})(?:\s+(.*)|$)", re.IGNORECASE)
 
 
 def _first_lines(text: str) -> list[str]:
@@ -57,7 +56,7 @@ def read_caption_list(path: Path, text: str) -> Annotations:
 def _read_lines(annotations: Annotations, text: str, pattern: re.Pattern[str]) -> Annotations:
     for number, line in enumerate(text.split("\n"), 1):
         if match := pattern.fullmatch(line):
-            annotations.records.append(Record(clean_name(match[1]), clean_texts(match[2])))
+            annotations.records.append(Record(clean_name(match[1]), clean_texts(unquoted(match[2] or ""))))
         elif line.strip() and annotations.records:  # what comes before the first caption is a header
             place = f"{Path(annotations.sources[0]).name} line {number}"
             annotations.note("skipped, not a file name and a caption", place)
@@ -75,8 +74,10 @@ def apply_split_lists(annotations: Annotations, folder: Path) -> None:
                 if split_of.get(name, split) != split:
                     annotations.note(IN_TWO_SPLITS, name)
                 split_of[name] = split
+    # Where only the held-out photos are listed, the rest train.
+    unlisted = "train" if split_of and "train" not in split_of.values() else None
     for record in annotations.records:
-        record.split = split_of.get(record.file)
+        record.split = split_of.get(record.file, unlisted)
     if split_of:
         for name in sorted(split_of.keys() - {record.file for record in annotations.records}):
             annotations.note(NO_CAPTION, name)
