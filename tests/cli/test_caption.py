@@ -169,6 +169,7 @@ def test_a_pipe_as_output_is_written_to_not_replaced(caption):
         ("photos --every 0", 2, "above 0 seconds"),
         ("photos --output empty", 2, "is a folder"),
         ("photos --output photos/1.png", 2, "overwritten"),
+        ("--output photos/1.png photos/2.png", 2, "overwritten"),
         ("photos --output photos/1.png/out.txt", 1, "photos/1.png"),
         ("photos 01.jpg --format coco", 2, "share COCO's image_id 1"),
         ("photos --device toaster", 2, "not a device"),

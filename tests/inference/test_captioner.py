@@ -1,5 +1,8 @@
+import gc
 import itertools
+import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,6 +96,15 @@ def test_the_fast_path_casts_only_backbones_and_only_where_it_is_faster(monkeypa
     assert fast.model.lm_head.weight.dtype == torch.float32
     for ours, exact in zip(fast.caption_images(photos), tiny_captioner().caption_images(photos), strict=True):
         assert ours.embedding @ exact.embedding > 0.999
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_fast_path_lets_go_of_the_float32_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: True)
+    captioner = Captioner.load(save_tiny(tmp_path, context_classifier="pooled"), device="cpu")
+    gc.collect()
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+    assert len(captioner.caption_images(random_photos(1))) == 1
 
 
 def test_only_the_fast_path_decodes_at_reduced_size(tmp_path, monkeypatch):

@@ -44,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ego_captioning.data.finding import is_photo, is_video
     from ego_captioning.data.video import check_interval
     from ego_captioning.inference import sharding
     from ego_captioning.inference.batching import identify, photos_and_frames
@@ -55,6 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
     format = arguments.format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
     if output:
         check_output(output, files)
+        if output.is_file() and (is_photo(output) or is_video(output)):  # as after `--output *.jpg`
+            raise UsageError(f"--output {output} is a photo or a video, and would be overwritten")
     if format == "coco":
         _check_coco_ids(files)
 

@@ -29,6 +29,11 @@ def find_files(paths: str | Path | Iterable[str | Path], *, videos: bool = False
     return _walk([Path(path) for path in given], videos)
 
 
+def is_photo(path: str | Path) -> bool:
+    """Judge by content alone."""
+    return photo_format(_header(Path(path))) is not None
+
+
 def is_video(path: str | Path) -> bool:
     """Judge by content, and by the suffix where the content says nothing."""
     header = _header(Path(path))
@@ -86,7 +91,7 @@ def _is_wanted(path: Path, videos: bool) -> bool:
         return True
     if _COMPANION_SUFFIX.fullmatch(path.suffix):
         return False
-    return photo_format(_header(path)) is not None or (videos and is_video(path))
+    return is_photo(path) or (videos and is_video(path))
 
 
 def _header(path: Path) -> bytes:

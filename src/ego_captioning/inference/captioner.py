@@ -11,7 +11,7 @@ from ego_captioning.checkpoints.loading import load_captioner, locate
 from ego_captioning.errors import UsageError
 from ego_captioning.inference.batching import Source, caption_in_batches
 from ego_captioning.inference.decoding import Decoder
-from ego_captioning.inference.precision import choose_device, choose_dtype
+from ego_captioning.inference.precision import cast, choose_device, choose_dtype
 from ego_captioning.inference.prompted import PromptedDecoder, is_stock_model, load_stock_model
 from ego_captioning.inference.results import Caption, Failure
 from ego_captioning.models.modeling_captioner import CaptionerBase
@@ -47,9 +47,7 @@ class Captioner:
         dtype = choose_dtype(precision, self.device)
         ours = isinstance(model, CaptionerBase)
         # Our decoders stay in float32: they cost little, and rounding there changes words.
-        for module in model.backbones() if ours else [model]:
-            if next(module.parameters()).dtype != dtype:
-                module.to(dtype)
+        cast(model, model.backbones() if ours else [model], dtype)
         model.to(self.device).eval()
         self.decoder: Decoder | PromptedDecoder = (Decoder if ours else PromptedDecoder)(
             model, processor, beams, prompt

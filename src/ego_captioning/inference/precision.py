@@ -40,6 +40,22 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
+def cast(model: torch.nn.Module, parts: list[torch.nn.Module], dtype: torch.dtype) -> None:
+    """Cast parts of a model in place."""
+    parts = [part for part in parts if next(part.parameters()).dtype != dtype]
+    for part in parts:
+        part.to(dtype)
+    if not parts:
+        return
+    # A checkpoint is mapped into memory whole, and stays there while any tensor is a view of it.
+    for parameter in model.parameters():
+        if parameter.dtype != dtype:
+            parameter.data = parameter.data.clone()
+    for module in model.modules():
+        for name, buffer in module.named_buffers(recurse=False):
+            setattr(module, name, buffer.clone())
+
+
 def cpu_has_bfloat16() -> bool:
     """Without the instructions, PyTorch emulates bfloat16, several times slower than float32."""
     capabilities = torch.cpu.get_capabilities()
