@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from official_scorers import needs_java, official_tokens
 
 from ego_captioning.data.references import read_references
+from ego_captioning.metrics import tokenizer
 from ego_captioning.metrics.tokenizer import tokenize
 
 AWKWARD = Path(__file__).with_name("awkward_sentences.txt").read_text(encoding="utf-8").splitlines()
@@ -27,6 +28,12 @@ def disagreements(captions, official):
         ("A black/white t-shirt for $5.50 at 3:30 p.m.", "a black/white t-shirt for $ 5.50 at 3:30 p.m."),
         ("1 1/2 cups", "1\xa01/2 cups"),
         ("a\xa0café\xa0table", "a café table"),
+        ("1😀1/2", "1 1/2"),
+        ("a <unk> on the side\xadwalk", "a <unk> on the sidewalk"),
+        (
+            "No. 5 says no. John F. Kennedy has plan B. It works",
+            "no. 5 says no john f. kennedy has plan b it works",
+        ),
         ("Plan B.", "plan b"),
         ("Café in 東京 😀", "café in 東京"),
         ("one\r\ntwo\rthree\u2028four\tfive\x00six", "one two three four five six"),
@@ -48,16 +55,26 @@ def test_any_text_gives_lower_case_tokens_that_fit_on_a_line(text):
         assert token.splitlines() == token.split(" ") == [token.lower()]
 
 
+@pytest.mark.parametrize(("unit", "tokens"), [("a,", ["a"]), ("a+", ["a", "+"]), ("<a", ["<", "a"])])
+def test_a_long_line_without_spaces_is_split_to_its_end(unit, tokens):
+    assert tokenize(unit * 20_000) == tokens * 20_000
+
+
 @needs_java
-def test_awkward_and_shuffled_text_agrees_with_the_official_tokenizer():
+def test_awkward_text_and_the_word_lists_agree_with_the_official_tokenizer():
     draw = random.Random(7)
     words = " ".join(AWKWARD).split() + ["a", "The", "dog", "Man", "runs", "12"] * 20
     marks = [*".,;:!?'\"-()/", "'s", "’s", "...", "--", *[""] * 40]
-    pieces = [*".,;:!?'\"-()/&$#@*_<>=+’‘“”é     astnIB1", "20", "dog", "The", "no", "etc", "re", "em"]
+    listed = sorted(
+        tokenizer._ABBREVIATIONS
+        | tokenizer._CAPITALISED_ABBREVIATIONS
+        | tokenizer._NUMBER_ABBREVIATIONS
+        | tokenizer._SENTENCE_OPENERS
+    )
     captions = [
         *AWKWARD,
         *(" ".join(draw.choice(words) + draw.choice(marks) for _ in range(6)) for _ in range(1500)),
-        *("".join(draw.choices(pieces, k=8)) for _ in range(1500)),
+        *(f"{word}. and {word.title()}. and {word}. 5 by B. {word.title()} too" for word in listed),
     ]
     # The official tokenizer reads on into the next line, so each caption gets the same neighbour.
     official = official_tokens([line for caption in captions for line in (caption, "A dog")])[::2]
