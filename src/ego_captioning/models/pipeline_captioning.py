@@ -55,6 +55,11 @@ class ImageCaptioningPipeline(Pipeline):
         # Wrapped, so that the base class does not take a row for a chat message.
         return super().__call__((_Row(row) for row in images), **kwargs)
 
+    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
+        # The base class leaves the processor out.
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.processor.save_pretrained(save_directory)
+
     def run_single(self, image: Any, preprocess: Any, forward: Any, postprocess: Any) -> list[dict[str, str]]:
         return super().run_single([image], preprocess, forward, postprocess)[0]
 

@@ -27,9 +27,14 @@ def is_within(name: str, part: str) -> bool:
     return name == part or name.startswith(f"{part}.")
 
 
+def check_model_keys(recipe: Recipe) -> None:
+    require_known(recipe.model.config, MODEL_CLASSES[recipe.model.type].config_class, "model.config")
+    require_known(recipe.model.images, CaptionImageProcessor, "model.images")
+    require_known(recipe.model.generation, GenerationConfig(), "model.generation")
+
+
 def build(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
     """`texts` are the training captions and sentences, which decide the vocabulary."""
-    require_known(recipe.model.generation, GenerationConfig(), "model.generation")
     torch.manual_seed(recipe.seed)
     with quiet_transformers():
         if recipe.model.start_from:
@@ -52,8 +57,6 @@ def build(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
 
 def _new(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
     model_class, settings, words = MODEL_CLASSES[recipe.model.type], recipe.model.config, recipe.vocabulary
-    require_known(settings, model_class.config_class, "model.config")
-    require_known(recipe.model.images, CaptionImageProcessor, "model.images")
     reads_tag_words = settings.get("context_source") == "tag_words"
     if reads_tag_words:
         texts = texts + [" ".join(synonyms) for synonyms in TAG_SYNONYMS.values()] * words.min_count
@@ -100,8 +103,6 @@ def _new(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
 
 
 def _continued(recipe: Recipe, name: str, texts: list[str]) -> tuple[Any, CaptionProcessor]:
-    if recipe.model.config or recipe.model.images:
-        raise UsageError("model.start_from brings its own model.config and model.images: leave them out")
     model, processor = load_captioner(name)
     torch.manual_seed(recipe.seed)
     if recipe.objective.caption != "cross_entropy":

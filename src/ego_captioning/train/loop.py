@@ -147,7 +147,8 @@ class Loop:
         self.accelerator.log(flatten(entry), entry["step"])
         if self.accelerator.is_main_process:
             logger.info(reports.describe(entry))
-            reports.save_history(self.recipe.output, self.progress.history)
+            if "validation" in entry or self.progress.finished:
+                reports.save_history(self.recipe.output, self.progress.history)
 
     def _save_state(self) -> None:
         if self.accelerator.is_main_process:

@@ -42,7 +42,8 @@ def bundled_folder() -> Path:
 
 def recipe_names() -> list[str]:
     folder = bundled_folder() / "recipes"
-    return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
+    paths = (path for path in folder.rglob("*.yaml") if path.parent.name != "common")
+    return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in paths)
 
 
 def load_stages(name: str | Path, overrides: Sequence[str] = ()) -> dict[str, Recipe]:
@@ -78,6 +79,10 @@ def _with_stage_folders(recipe: Recipe, earlier: dict[str, Recipe]) -> Section:
         return str(earlier[stage].output / "model")
 
     model = recipe.model
+    if model.start_from and model.start_from.startswith("stage:"):
+        model = model.model_copy(update={"config": {}, "images": {}})  # they went into that stage
+    elif model.start_from and (model.config or model.images):
+        raise UsageError("model.start_from brings its own model.config and model.images: leave them out")
     take = {key: Handover(source=folder(x.source), parts=x.parts) for key, x in model.take.items() if x}
     return model.model_copy(
         update={"take": take, "start_from": model.start_from and folder(model.start_from)}

@@ -15,14 +15,16 @@ from accelerate.state import AcceleratorState
 from accelerate.utils import send_to_device
 from filelock import FileLock, Timeout
 
+from ego_captioning.checkpoints.publish_model import publish_model
+from ego_captioning.checkpoints.remote import check_ready
 from ego_captioning.errors import InputError, UsageError
 from ego_captioning.inference.precision import choose_dtype
-from ego_captioning.inference.sharding import process_count
+from ego_captioning.inference.sharding import is_main_process, process_count
 from ego_captioning.models.sentence_bank import CentredEmbedding
 from ego_captioning.models.tokenization_words import OTHER_START
 from ego_captioning.train import feature_cache, state
 from ego_captioning.train.batches import BatchMaker, Steps
-from ego_captioning.train.building import build
+from ego_captioning.train.building import build, check_model_keys
 from ego_captioning.train.examples import Examples, load_examples
 from ego_captioning.train.loop import Loop
 from ego_captioning.train.objectives import Losses
@@ -37,6 +39,10 @@ logger = logging.getLogger(__name__)
 def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
     """Run or resume a recipe, with "key=value" overrides, and return the folder of the best model."""
     stages = load_stages(recipe, overrides)
+    for stage in stages.values():
+        check_model_keys(stage)  # now, not after days of the stages before it
+        if stage.push_to_hub and is_main_process():
+            check_ready(stage.push_to_hub)
     for name, stage in stages.items():
         accelerator = _accelerator(stage)
         if len(stages) > 1 and accelerator.is_main_process:
@@ -44,6 +50,9 @@ def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
         with _claimed(stage.output, accelerator):
             _run_stage(stage, accelerator)
         accelerator.free_memory()
+    if stage.push_to_hub and is_main_process():
+        logger.info("Publishing %s", stage.output / "model")
+        logger.info("Published at %s", publish_model(stage.output / "model", stage.push_to_hub))
     return stage.output / "model"
 
 

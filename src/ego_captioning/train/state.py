@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from ego_captioning.errors import InputError
 from ego_captioning.files import atomic_file
+from ego_captioning.train.recipe import Recipe
 
 FORMAT_VERSION = 1
 FILE_NAME = "state.safetensors"
@@ -49,11 +50,12 @@ def read_progress(folder: Path) -> Progress | None:
 
 
 def require_same(progress: Progress, settings: dict[str, Any], folder: Path) -> None:
-    """Compares the keys in `settings` with those of the saved run."""
+    """A key that a later release adds takes its default in the saved run."""
+    saved = Recipe(data="", output=folder).deciding_values() | progress.settings
     changes = [
-        f"{key} was {progress.settings.get(key)!r} and is now {settings.get(key)!r}"
-        for key in sorted(progress.settings.keys() | settings.keys())
-        if progress.settings.get(key) != settings.get(key)
+        f"{key} was {saved.get(key)!r} and is now {settings.get(key)!r}"
+        for key in sorted(saved.keys() | settings.keys())
+        if saved.get(key) != settings.get(key)
     ]
     if changes:
         raise InputError(

@@ -1,0 +1,109 @@
+import shutil
+
+import pytest
+import torch
+from toy_data import write_toy_data
+
+from ego_captioning import Captioner
+from ego_captioning.cli import main
+from ego_captioning.errors import InputError, UsageError
+from ego_captioning.train.recipe_files import load_stages, recipe_names
+
+NEEDED = ["data=photos", "output=out"]
+ONE_STEP = [
+    "max_steps=1",
+    "batch_size=1",
+    "workers=0",
+    "model.pretrained_backbones=false",
+    "photos.validation_limit=1",
+]
+NARROW = [
+    "vocabulary.tokenizer=null",
+    "vocabulary.min_count=1",
+    "model.config.hidden_size=16",
+    "mixed_precision=no",
+]
+NARROW += ["model.config.backbone=test_resnet", "model.images.image_size=64", "model.generation.max_length=4"]
+EGOFORMER_NARROW = "model.config={canvas_size: 64, context_backbone: test_vit, context_tokens: 101}"
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("epohcs=3", r"unknown key epohcs \(did you mean epochs\?\)"),
+        ("learning_rate=1", r"did you mean optimizer\.learning_rate\?"),
+        ("model.config.hiden_size=8", r"did you mean model\.config\.hidden_size\?"),
+        ("model.generation.num_beam=2", r"did you mean model\.generation\.num_beams\?"),
+        ("optimizer.part_learning_rates.backbon=0", r"no part backbon \(did you mean backbone\?\)"),
+        ("model.config.context_fusion=mixed", "context_fusion must be one of"),
+        ("epochs=0", "epochs: .* greater than 0"),
+        ("epochs", "expected key=value"),
+        ("stages.first.epochs=1", "no stage 'first'"),
+    ],
+)
+def test_a_wrong_setting_is_explained(run, override, message):
+    with pytest.raises(UsageError, match=message):
+        run("egoformer-debug", override)
+
+
+def test_the_command_lists_recipes_and_suggests_names(capsys):
+    assert main(["train", "--list"]) == 0
+    assert {"finetune", "ablations/puret-vit"} <= set(capsys.readouterr().out.split())
+    assert main(["train", "fintune", *NEEDED]) == 2
+    assert "did you mean finetune?" in capsys.readouterr().err
+    assert main(["train", "finetune", "output=out"]) == 2
+    assert "data is needed" in capsys.readouterr().err
+
+
+def test_overrides_reach_every_stage_unless_they_name_one():
+    stages = load_stages(
+        "egoformer", [*NEEDED, "epochs=2", "stages.transformer.data=007", "optimizer.eps=1e-6"]
+    )
+    assert [(x.data, x.epochs, x.optimizer.eps) for x in stages.values()] == [
+        ("007", 2, 1e-6),
+        *[("photos", 2, 1e-6)] * 2,
+    ]
+    assert [x.output.as_posix() for x in stages.values()] == [
+        "out/stages/transformer",
+        "out/stages/context",
+        "out",
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_recipe_saved_on_windows_extends_a_bundled_one_of_its_own_name(tmp_path, encoding):
+    path = tmp_path / "finetune.yaml"
+    path.write_bytes("# Café\r\nextends: finetune\r\nmixed_precision: no\r\nepochs: 3\r\n".encode(encoding))
+    (recipe,) = load_stages(path, NEEDED).values()
+    assert (recipe.epochs, recipe.mixed_precision, recipe.model.start_from) == (3, "no", "egoformer")
+
+
+def test_broken_yaml_names_the_file(tmp_path):
+    (tmp_path / "mine.yaml").write_text("epochs: [1\n")
+    with pytest.raises(InputError, match=r"mine\.yaml: not valid YAML"):
+        load_stages(tmp_path / "mine.yaml", NEEDED)
+
+
+def test_no_two_recipes_are_the_same():
+    described = [repr(load_stages(name, NEEDED)) for name in recipe_names()]
+    assert len(set(described)) == len(described) > 35
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in recipe_names() if name.startswith("ablations/")] + ["egoformer-coco"]
+)
+def test_each_ablation_runs_through_its_stages_at_a_small_size(run, name, monkeypatch):
+    monkeypatch.setattr("ego_captioning.train.reports.save_history", lambda *_: None)
+    extra = [EGOFORMER_NARROW] if "egoformer" in name else []
+    result = run(name, *ONE_STEP, *NARROW, *extra)
+    assert result.progress.finished
+    assert any(x.any() for key, x in result.state.items() if key.endswith("exp_avg")) or "puret" in name
+
+
+@pytest.mark.parametrize(("name", "millions"), [("egoformer", 198), ("puret", 225)])
+def test_the_paper_size_recipes_take_a_real_step_in_each_stage(run, tmp_path, name, millions):
+    data = write_toy_data(tmp_path / "data", train=2, validation=0)
+    result = run(name, *ONE_STEP, f"data={data}", "vocabulary.min_count=1", "model.generation.max_length=6")
+    assert torch.tensor(result.progress.history[-1]["loss"]).isfinite()
+    assert Captioner.load(result.model).model.num_parameters() == pytest.approx(millions * 1e6, rel=0.05)
+    shutil.rmtree(result.folder)
