@@ -60,6 +60,13 @@ class CaptionerConfig(PreTrainedConfig):
     def get_text_config(self, decoder: bool | None = None, encoder: bool | None = None) -> Self:
         return self
 
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict()
+        if self._auto_class is None:  # the installed package saves no code for these to point to
+            fields.pop("auto_map", None)
+            fields.pop("custom_pipelines", None)
+        return fields
+
     def _require_one_of(self, name: str, choices: tuple[Any, ...]) -> None:
         if getattr(self, name) not in choices:
             raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")

@@ -52,6 +52,12 @@ class CaptionImageProcessor(BaseImageProcessor):
     def largest_side(self) -> int:
         return max(self.image_size, self.context_size or 0)
 
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict()
+        if self._auto_class is None:  # the installed package saves no code for it to point to
+            fields.pop("auto_map", None)
+        return fields
+
     def preprocess(self, images: Any, return_tensors: str | None = None) -> BatchFeature:
         """Takes paths, bytes, PIL images or arrays, alone or in a list."""
         photos = [_as_photo(image) for image in _flatten(images)]

@@ -16,6 +16,7 @@ from .configuration_captioner import CaptionerConfig
 from .context_tags import CLASS_COUNT, CONTEXT_CLASSES
 from .generation_repeats import NoRepeatedContentWords
 from .layers import DecodingStep, Trace
+from .remote_code import PushesCode
 
 IGNORED = -100
 
@@ -82,7 +83,7 @@ class _Encoder:
         return self.forward(*args, **kwargs)
 
 
-class CaptionerBase(PreTrainedModel, GenerationMixin):
+class CaptionerBase(PushesCode, PreTrainedModel, GenerationMixin):
     """A subclass adds `encode_features`, `decode`, `decoder.word_embeddings` and `lm_head`."""
 
     config_class = CaptionerConfig

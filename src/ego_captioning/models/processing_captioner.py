@@ -8,11 +8,12 @@ import numpy as np
 from transformers import BatchFeature, ProcessorMixin
 
 from .image_processing_captioner import CaptionImageProcessor
+from .remote_code import PushesCode
 
 _IGNORED = -100
 
 
-class CaptionProcessor(ProcessorMixin):
+class CaptionProcessor(PushesCode, ProcessorMixin):
     """
     Args:
         capitalise: Give finished captions their capitals back, for a first-person model with a lower-case
