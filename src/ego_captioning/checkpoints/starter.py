@@ -33,7 +33,7 @@ def starter(name: str = "egoformer") -> str:
         raise InputError(f"there is no starter {name!r}: choose {' or '.join(STARTERS)}")
     register()
     digest = hashlib.sha256()
-    for file in sorted((PACKAGED / name).iterdir()):
+    for file in [PACKAGED / name / _TRAINED_TENSORS, *sorted((PACKAGED / name).glob("*.json"))]:
         digest.update(file.read_bytes())
     folder = cache_folder() / "starters" / f"{name}-{digest.hexdigest()[:16]}"
     if not _is_complete(name, folder):
@@ -86,7 +86,7 @@ def pack_starter(checkpoint: Path, destination: Path) -> None:
     with atomic_folder(destination) as folder:
         trained = {key: value.half() for key, value in tensors.items() if not key.startswith("backbone.")}
         save_file(trained, folder / _TRAINED_TENSORS)
-        for file in checkpoint.glob("*.json"):
+        for file in set(checkpoint.glob("*.json")) - {checkpoint / "training.json"}:  # it holds local paths
             indent = None if file.name == "tokenizer.json" else 2
             content = json.dumps(json.loads(file.read_text("utf-8")), indent=indent, ensure_ascii=False)
             (folder / file.name).write_text(content + "\n", "utf-8")

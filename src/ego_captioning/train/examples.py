@@ -66,9 +66,9 @@ def load_examples(recipe: Recipe) -> Examples:
     splits = load_dataset(recipe.data)
     if "train" not in splits:
         raise InputError(f"{recipe.data}: has no training split, only {', '.join(splits)}")
-    train = _photos(splits["train"], recipe.photos.limit) + blank_frames(recipe.photos.blank_frames)
+    train = split_photos(splits["train"], recipe.photos.limit) + blank_frames(recipe.photos.blank_frames)
     validation = (
-        _photos(splits["validation"], recipe.photos.validation_limit) if "validation" in splits else []
+        split_photos(splits["validation"], recipe.photos.validation_limit) if "validation" in splits else []
     )
     if not validation:
         logger.warning("%s has no validation split, so the last weights are kept", recipe.data)
@@ -76,7 +76,7 @@ def load_examples(recipe: Recipe) -> Examples:
     return Examples(train, validation, read_sentences([files] if isinstance(files, Path) else files))
 
 
-def _photos(split: Any, limit: int | None) -> list[Photo]:
+def split_photos(split: Any, limit: int | None = None) -> list[Photo]:
     sources, unknown = photo_sources(split), [0.0] * CLASS_COUNT
     columns = split.remove_columns("image").to_dict()
     rows = np.arange(len(split))
