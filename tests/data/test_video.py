@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from made_videos import write_video
 
-from ego_captioning.data.video import sample_video, video_metadata
+from ego_captioning.data.video import sample_video, video_info
 from ego_captioning.errors import InputError
 
 
@@ -35,7 +35,8 @@ def test_rotation_is_applied(tmp_path, rotation):
 
 def test_tags_are_read(tmp_path):
     path = write_video(tmp_path / "a.mp4", clock_frames(2), tags={"creation_time": "2021-03-04T05:06:07Z"})
-    assert video_metadata(path)["creation_time"].startswith("2021-03-04T05:06:07")
+    assert video_info(path).tags["creation_time"].startswith("2021-03-04T05:06:07")
+    assert video_info(path).seconds == 2
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not a video at all"])

@@ -26,6 +26,13 @@ class VideoFrame:
     image: Image.Image
 
 
+@dataclass(frozen=True)
+class VideoInfo:
+    tags: dict[str, str]
+    """Those of the file and of its picture stream, with lower-case names."""
+    seconds: float
+
+
 def check_interval(every: float) -> None:
     if not (math.isfinite(every) and every > 0):
         raise UsageError(f"the time between video frames must be above 0 seconds, not {every}")
@@ -43,11 +50,11 @@ def sample_video(path: str | Path, every: float = 30.0) -> Iterator[VideoFrame]:
             yield VideoFrame(round(seconds, 3), _as_displayed(frame, stream))
 
 
-def video_metadata(path: str | Path) -> dict[str, str]:
-    """The tags of the file and of its picture stream, with lower-case names."""
+def video_info(path: str | Path) -> VideoInfo:
     with _open(path) as container:
         tags = {**container.streams.video[0].metadata, **container.metadata}
-    return {name.lower(): value for name, value in tags.items()}
+        seconds = (container.duration or 0) / 1e6
+    return VideoInfo({name.lower(): value for name, value in tags.items()}, seconds)
 
 
 @contextmanager

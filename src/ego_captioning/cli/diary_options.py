@@ -1,0 +1,39 @@
+"""What the commands that work on an existing diary share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ego_captioning.diary.api import Diary
+    from ego_captioning.diary.records import Photo
+
+PHOTO_HELP = "its file name, path or time, as `search` prints them; a video's frame is clip.mp4#t=30"
+
+
+def add_diary_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the diary's folder")
+
+
+def add_span_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--from", dest="start", metavar="WHEN", help="a diary day (2015-05-17) or a time (2015-05-17T14:30)"
+    )
+    parser.add_argument("--to", dest="end", metavar="WHEN", help="the same; that day or minute is included")
+
+
+def open_diary(folder: Path) -> "Diary":
+    from ego_captioning.diary.api import Diary
+
+    return Diary(folder)
+
+
+def photo_line(photo: "Photo") -> str:
+    from ego_captioning.inference.formats import one_line
+
+    caption = f"{photo.caption} (not sure)" if photo.unsure else photo.caption
+    return "\t".join(map(one_line, (f"{photo.time:%Y-%m-%dT%H:%M:%S}", caption, photo.name)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

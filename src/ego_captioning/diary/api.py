@@ -1,0 +1,212 @@
+"""The diary as Python users and the command line see it."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from tqdm import tqdm
+
+from ego_captioning.data.finding import find_files
+from ego_captioning.data.video import check_interval
+from ego_captioning.diary import editing, exporting, page
+from ego_captioning.diary.editing import PhotoName
+from ego_captioning.diary.events import read_day
+from ego_captioning.diary.excluding import change_exclusions, parse_subjects
+from ego_captioning.diary.importing import Importer
+from ego_captioning.diary.loading import ModelNames
+from ego_captioning.diary.records import Day, Photo, Report
+from ego_captioning.diary.scanning import Scanner, full_path
+from ego_captioning.diary.search import photo_filter, rank_photos
+from ego_captioning.diary.spans import When, parse_day_start, parse_span, parse_zone
+from ego_captioning.diary.store import FILE_NAME, FILES_FOLDER, Store, open_store, storable
+from ego_captioning.errors import InputError, UsageError
+from ego_captioning.files import atomic_file
+
+DEFAULT_LIMIT = 10
+
+
+class Diary:
+    """The diary in a folder. The first `add` makes it.
+
+    Times are the wearer's local ones: ISO 8601 text, a `datetime`, or a `date` for that whole diary day.
+    A photo is named by its path, the end of its path, its time or its `Photo`; a frame as `clip.mp4#t=30`.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+
+    def add(
+        self,
+        paths: str | Path | Iterable[str | Path],
+        *,
+        every: float = 30.0,
+        timezone: str | None = None,
+        day_start: str | None = None,
+        exclude: str | Sequence[str] = (),
+        stop_excluding: str | Sequence[str] = (),
+        model: ModelNames | None = None,
+        batch_size: int = 16,
+        **captioner_options: Any,
+    ) -> Report:
+        """Caption the photos and videos under `paths` that are new or changed, and update the page.
+
+        Args:
+            every: Seconds between the frames taken from a video.
+            timezone: Where the wearer was, for files that give only UTC or only a file date.
+            day_start: When one day ends and the next begins; at first 05:00. Remembered.
+            exclude: Subjects to keep out, and to remove if they are in. Remembered until `stop_excluding`.
+            model: At first "egoformer". Remembered; another one captions the whole diary again.
+            captioner_options: `device`, `precision`, `beams` and `prompt`, as for `Captioner.load`.
+        """
+        check_interval(every)
+        if batch_size < 1:
+            raise UsageError(f"the batch size must be 1 or more, not {batch_size}")
+        zone = None if timezone is None else parse_zone(timezone)
+        start_of_day = None if day_start is None else parse_day_start(day_start)
+        rules = parse_subjects(exclude), parse_subjects(stop_excluding)
+        paths = [paths] if isinstance(paths, str | Path) else list(paths)
+        files = [str(path) for path in find_files(paths, videos=True) if FILES_FOLDER not in path.parts]
+        if not files and not (self.folder / FILE_NAME).exists():
+            raise InputError(f"no photos or videos in {', '.join(map(str, paths))}")
+
+        with self._editing(create=True) as store:
+            if start_of_day is not None:
+                editing.move_day_start(store, start_of_day)
+            importer, scanner = (
+                Importer(store, model, batch_size, captioner_options),
+                Scanner(store, every, zone),
+            )
+            if removed := change_exclusions(store, *rules):
+                page.refresh(store)  # now, not after hours of captioning
+            importer.recaption()
+            with tqdm(files, unit="file", leave=False, disable=None, delay=1) as progress:
+                importer.add(scanner.scan(map(Path, progress)))
+        importer.report.excluded += removed
+        importer.report.errors = scanner.errors
+        return importer.report
+
+    def days(self, start: When | None = None, end: When | None = None) -> list[Day]:
+        """The days that have a photo between `start` and `end`, each with all its events."""
+        with self._settled() as store:
+            return list(_days(store, start, end))
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        start: When | None = None,
+        end: When | None = None,
+        where: str | None = None,
+        when: str | None = None,
+        whom: str | None = None,
+        limit: int | None = None,
+    ) -> list[Photo]:
+        """The best photos for a query, 10 by default. An empty query gives every photo, in time order."""
+        if limit is not None and limit < 1:
+            raise UsageError(f"the limit must be 1 or more, not {limit}")
+        with open_store(self.folder) as store:
+            chosen = photo_filter(store, start, end, where=where, when=when, whom=whom)
+            if not query.strip():
+                return list(islice(store.photos(*chosen), limit))
+            return rank_photos(store, storable(query), chosen, limit or DEFAULT_LIMIT)
+
+    def correct(self, photo: PhotoName, caption: str | None) -> Photo:
+        """Give a photo a caption that no model replaces. `None` brings the model's back."""
+        with self._editing() as store:
+            id = editing.correct(store, photo, caption)
+            page.refresh(store)
+            return next(store.photos("id = ?", (id,)))
+
+    def forget(
+        self, *photos: PhotoName, start: When | None = None, end: When | None = None, dry_run: bool = False
+    ) -> list[Photo]:
+        """Remove photos, videos or a span of time for good, and return what went. Originals stay."""
+        if (start is None) != (end is None) or not (photos or start):
+            raise UsageError("name photos to forget, or both the start and the end of a span")
+        with self._editing() as store:
+            page.refresh(store)  # a forget that was cut off is finished, even if this one is refused
+            span = () if start is None else parse_span(start, end, store.day_start)
+            rows = editing.rows_to_forget(store, photos, span)
+            ids = json.dumps([row["id"] for row in rows])
+            forgotten = list(store.photos("id IN (SELECT value FROM json_each(?))", [ids]))
+            if not dry_run:
+                editing.forget(store, rows, photos, span)
+        return forgotten
+
+    def export(
+        self,
+        output: str | Path | TextIO,
+        format: str | None = None,
+        *,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> None:
+        """Write "markdown", "csv" or "json" (by default, as the suffix says), or a "dataset" folder.
+
+        The data set holds the corrected photos, for `ego-captioning train finetune.yaml data=FOLDER`.
+        """
+        path = Path(output) if isinstance(output, str | Path) else None
+        format = format or (exporting.FORMAT_OF_SUFFIX.get(path.suffix.lower()) if path else "markdown")
+        if format not in exporting.FORMATS:
+            raise UsageError(f"choose a format: {', '.join(exporting.FORMATS)}")
+        with self._settled() as store:
+            if path:
+                self._check_not_ours(store, path)
+            if format == "dataset":
+                if path is None:
+                    raise UsageError("a data set is a folder: name it with --output")
+                condition, values = photo_filter(store, start, end)
+                corrected = list(store.photos(f"{condition} AND correction IS NOT NULL", values))
+                return exporting.write_data_set(store, corrected, path)
+            days = _days(store, start, end)
+            with _writing(output) as stream:
+                if format == "markdown":
+                    beside = path.resolve().parent if path else Path.cwd()
+                    exporting.write_markdown(days, stream, self.folder.resolve(), beside)
+                else:
+                    (exporting.write_csv if format == "csv" else exporting.write_json)(days, stream)
+
+    @contextmanager
+    def _editing(self, *, create: bool = False) -> Iterator[Store]:
+        with open_store(self.folder, write=True, create=create) as store:
+            yield store
+            page.refresh(store)
+
+    @contextmanager
+    def _settled(self) -> Iterator[Store]:
+        """One unchanging view of the store, in which every photo is in an event."""
+        with open_store(self.folder) as store:
+            store.execute("BEGIN")
+            if not store.column("SELECT day FROM stale_days"):
+                yield store
+                return
+        with open_store(self.folder, write=True) as store:
+            page.refresh(store)
+            yield store
+
+    def _check_not_ours(self, store: Store, output: Path) -> None:
+        target, folder = output.resolve(), self.folder.resolve()
+        own = target in (folder / FILE_NAME, folder / "index.html") or FILES_FOLDER in target.parts
+        if own or store.column("SELECT 1 FROM photos WHERE file = ?", storable(full_path(output))):
+            raise UsageError(f"{output} belongs to the diary or is one of its photos: name another file")
+
+
+def _days(store: Store, start: When | None, end: When | None) -> Iterator[Day]:
+    condition, values = photo_filter(store, start, end)
+    days = store.column(f"SELECT DISTINCT day FROM photos WHERE {condition} ORDER BY day", *values)
+    return (read_day(store, day) for day in days)
+
+
+@contextmanager
+def _writing(output: str | Path | TextIO) -> Iterator[TextIO]:
+    if not isinstance(output, str | Path):
+        yield output
+    elif Path(output).exists() and not Path(output).is_file():  # a pipe or a device must not be replaced
+        with Path(output).open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+    else:
+        with atomic_file(output) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+            yield stream

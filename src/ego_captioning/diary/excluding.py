@@ -1,0 +1,81 @@
+"""Keep photos of private subjects, such as a bathroom, out of the diary."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ego_captioning.diary import loading
+from ego_captioning.diary.scanning import content_key
+from ego_captioning.diary.store import Store, storable
+from ego_captioning.diary.words import key_words
+from ego_captioning.errors import UsageError
+
+# How well any text fits varies from photo to photo, so a subject is compared with these.
+_EVERYDAY_SUBJECTS = (
+    *("a room", "a street", "people", "food", "a building", "a landscape", "an object", "a wall", "hands"),
+    *("a table", "a hallway", "a vehicle", "an animal", "a shop", "a living room", "a kitchen", "an office"),
+    *("a restaurant", "a park", "a screen"),
+)
+_BEATS_SHARE, _MARGIN = 0.85, 0.005
+
+
+class Exclusion:
+    """A photo matches a subject if its caption has the subject's words, or if it looks like the subject."""
+
+    def __init__(self, subjects: Sequence[str], backbone: str | None) -> None:
+        self.subjects, self.backbone = subjects, backbone
+        self._words = [words for subject in subjects if (words := set(key_words(subject)))]
+
+    def matches(self, caption: str, embedding: bytes | None) -> bool:
+        if any(words.issubset(key_words(caption)) for words in self._words):
+            return True
+        if not self.subjects or embedding is None:
+            return False
+        fits = self._vectors @ loading.unpack_embeddings([embedding])[0]
+        private, everyday = np.split(fits, [len(self.subjects)])
+        return bool(private.max() > np.quantile(everyday, _BEATS_SHARE) + _MARGIN)
+
+    @cached_property
+    def _vectors(self) -> np.ndarray:
+        return loading.embed_subjects(str(self.backbone), [*self.subjects, *_EVERYDAY_SUBJECTS])
+
+
+def parse_subjects(given: str | Sequence[str]) -> set[str]:
+    parts = ",".join([given] if isinstance(given, str) else given).split(",") if given else []
+    subjects = {" ".join(storable(part).lower().split()) for part in parts}
+    if "" in subjects:
+        raise UsageError("name a subject to exclude, such as bathroom")
+    return subjects
+
+
+def change_exclusions(store: Store, start: set[str], stop: set[str]) -> int:
+    """Remember the new rules, and remove the photos already here that break one. Returns how many."""
+    before = set(store.setting("exclude", []))
+    if unknown := stop - before:
+        excluded = ", ".join(sorted(before)) or "nothing"
+        raise UsageError(f"{min(unknown)!r} is not excluded: this diary excludes {excluded}")
+    after = (before - stop) | start
+    if after == before:
+        return 0
+    exclusion = Exclusion(sorted(after - before), store.setting("backbone"))
+    rows = store.execute(
+        "SELECT id, digest, seconds, coalesce(correction, caption), embedding "
+        "FROM photos JOIN looks USING (id)"
+    )
+    matching = [row[:3] for row in rows if exclusion.matches(*row[3:])]
+    with store:
+        store.remember("exclude", sorted(after))
+        if stop:  # every file is looked at again, and judged by the rules that are left
+            store.execute("DELETE FROM left_out WHERE reason = 'excluded'")
+            store.execute("DELETE FROM handled")
+        for id, digest, seconds in matching:
+            exclude(store, digest, seconds, id)
+    return len(matching)
+
+
+def exclude(store: Store, digest: bytes, seconds: float | None, id: int | None = None) -> None:
+    store.execute("REPLACE INTO left_out VALUES (?, 'excluded')", (content_key(digest, seconds),))
+    if id is not None:
+        store.execute("DELETE FROM photos WHERE id = ?", (id,))
+        store.remember("needs_scrub", True)

@@ -1,0 +1,56 @@
+"""The only place where the diary loads models, and with them torch."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ego_captioning.diary.store import fingerprint
+
+if TYPE_CHECKING:
+    from ego_captioning.inference.captioner import Captioner
+
+ModelNames = str | Path | Sequence[str | Path]
+
+
+def describe_model(model: ModelNames) -> dict[str, Any]:
+    """Names that load the model from anywhere, and a key that changes when a folder is trained further."""
+    names, saved = [], []
+    for name in map(str, [model] if isinstance(model, str | Path) else model):
+        folder = Path(name).expanduser()
+        weights = sorted([*folder.glob("*.safetensors"), *folder.glob("model/*.safetensors")])
+        names.append(str(folder.resolve()) if weights else name)
+        saved += [file.stat().st_mtime_ns for file in weights]
+    return {"names": names, "key": fingerprint(names, saved).hex()[:8]}
+
+
+def load_captioner(names: Sequence[str], **options: Any) -> "Captioner":
+    from ego_captioning.inference.captioner import Captioner
+
+    return Captioner.load(names, **options)
+
+
+def has_text_tower(backbone: str | None) -> bool:
+    return "siglip" in (backbone or "").lower()
+
+
+@lru_cache(maxsize=1)
+def load_text_tower(backbone: str) -> Callable[[Sequence[str]], np.ndarray]:
+    from ego_captioning.checkpoints.text_tower import TextTower
+
+    tower = TextTower.load(backbone)
+    return lambda sentences: tower.embed(sentences).numpy()
+
+
+def embed_subjects(backbone: str, subjects: Sequence[str]) -> np.ndarray:
+    return load_text_tower(backbone)([f"a photo of {subject}" for subject in subjects])
+
+
+def pack_embedding(embedding: np.ndarray) -> bytes:
+    return embedding.astype("<f2").tobytes()
+
+
+def unpack_embeddings(packed: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(packed), "<f2").reshape(len(packed), -1).astype(np.float32)
