@@ -74,10 +74,8 @@ def plain_scan(folder: Path) -> None:
 def time_search(folder: Path) -> None:
     loading.load_text_tower(BACKBONE)
     ours = [seconds(lambda: Diary(folder).search(QUERY)) for _ in range(3)]
-    peer = median(seconds(lambda: plain_scan(folder)) for _ in range(3))
-    print(
-        f"search: first {ours[0]:.2f} s, median {median(ours):.2f} s, {median(ours) / peer:.2f} of a plain scan"
-    )
+    ratio = median(ours) / median(seconds(lambda: plain_scan(folder)) for _ in range(3))
+    print(f"search: first {ours[0]:.2f} s, median {median(ours):.2f} s, {ratio:.2f} of a plain scan")
 
 
 def time_page(folder: Path) -> None:

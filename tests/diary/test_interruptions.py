@@ -4,6 +4,7 @@ import itertools
 import signal
 from functools import partial
 
+import numpy as np
 import pytest
 from diary_runs import finish, start
 from made_diaries import page_files, scene_pixels, write_day, write_photo
@@ -20,7 +21,8 @@ def everything(diary):
 
 @pytest.fixture
 def unbroken(photos, empty):
-    write_photo(photos / "next day.jpg", time="2015:05:18 10:00:00")
+    large = np.tile(scene_pixels("park"), (7, 7, 1))  # its batch makes the store grow
+    write_photo(photos / "next day.jpg", time="2015:05:18 10:00:00", pixels=large)
     write_video(photos / "20150517_120000.mp4", [scene_pixels("park", seed) for seed in range(100)])
     empty.add(photos, **OPTIONS)
     return everything(empty)

@@ -20,9 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ZONE",
         help="where the wearer was, such as Europe/Amsterdam, for files with only UTC or only a file date",
     )
-    subjects = {"action": "append", "default": [], "metavar": "SUBJECT"}
-    parser.add_argument("--exclude", **subjects, help="keep out photos of this, such as bathroom; repeatable")
-    parser.add_argument("--stop-excluding", **subjects, help="undo an earlier --exclude")
+    for option, text in (
+        ("--exclude", "keep out photos of this, such as bathroom; repeatable"),
+        ("--stop-excluding", "undo an earlier --exclude"),
+    ):
+        parser.add_argument(option, action="append", default=[], metavar="SUBJECT", help=text)
     add_model_arguments(parser)
 
 
