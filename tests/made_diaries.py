@@ -26,6 +26,7 @@ def write_photo(path, scene="park", time=None, *, offset=None, gps=None, pixels=
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "a camera"  # some writers skip a block with no general tag
     details = exif.get_ifd(ExifTags.IFD.Exif)
     if time:
         details[ExifTags.Base.DateTimeOriginal] = f"2015:05:17 {time}:00" if len(time) == 5 else time
@@ -35,7 +36,7 @@ def write_photo(path, scene="park", time=None, *, offset=None, gps=None, pixels=
         exif.get_ifd(ExifTags.IFD.GPSInfo).update(gps)
     if pixels is None:
         pixels = scene_pixels(scene, zlib.crc32(ascii(path.name).encode()))
-    Image.fromarray(pixels).save(path, exif=exif, comment="a private comment")
+    Image.fromarray(pixels).save(path, exif=exif.tobytes(), comment="a private comment")
     return path
 
 

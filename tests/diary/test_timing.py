@@ -36,6 +36,12 @@ def test_a_photo_keeps_its_wearers_hour_and_day(empty, tmp_path, computer_zone):
     assert str(photo.day) == "2015-05-17"
 
 
+@pytest.mark.parametrize("suffix", ["png", "webp", "tiff", "avif", "heic"])
+def test_exif_is_read_from_other_formats(empty, tmp_path, suffix):
+    photo = only_photo(empty, write_photo(tmp_path / f"a.{suffix}", time="10:00", offset="+02:00"))
+    assert photo.time.isoformat() == "2015-05-17T10:00:00+02:00"
+
+
 @pytest.mark.parametrize(
     "stamp",
     [

@@ -150,6 +150,10 @@ def open_store(folder: Path, *, write: bool = False, create: bool = False) -> It
             store.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
             _check_format(store, path, create)
             yield store
+    except OSError as error:
+        if write and error.errno and not error.filename:  # a full disk names no file
+            error.filename = str(folder)
+        raise
     except sqlite3.OperationalError as error:
         raise OSError(f"{path}: {error}. What was saved is safe: put this right and run again") from error
     except sqlite3.DatabaseError as error:
