@@ -21,7 +21,7 @@ model:
     context_backbone: null
     context_source: sentence_bank
     context_classifier: pooled
-    bank_rank: 320
+    bank_rank: 256
     visual_dropout: 0.35
   images: {image_size: 224}
   generation: {num_beams: 3, max_length: 24}

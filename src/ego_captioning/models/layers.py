@@ -97,12 +97,14 @@ class Attention(nn.Module):
         # A photo's captions are neighbours in the batch, so they can be read as one long row of queries.
         queries = self.split_heads(self.q_proj(states).reshape(len(memory.keys), -1, width))
         dropout = self.dropout if self.training else 0.0
-        if trace.wants_attentions:
+        # For short bfloat16 rows on a CPU, the fused kernel is several times slower than plain products.
+        if trace.wants_attentions or (queries.is_cpu and queries.dtype == torch.bfloat16):
             scores = queries @ memory.keys.transpose(-1, -2) * queries.shape[-1] ** -0.5
             if memory.mask is not None:
                 scores = scores.masked_fill(~memory.mask, -torch.inf)
             weights = scores.softmax(-1)
-            trace.records[name].append(weights.unflatten(2, (-1, words)).transpose(1, 2).flatten(0, 1))
+            if trace.wants_attentions:
+                trace.records[name].append(weights.unflatten(2, (-1, words)).transpose(1, 2).flatten(0, 1))
             read = F.dropout(weights, dropout) @ memory.values
         else:
             read = F.scaled_dot_product_attention(queries, memory.keys, memory.values, memory.mask, dropout)

@@ -48,7 +48,7 @@ class ContextEncoder(nn.Module):
         self.projects_tokens = source == "image" or self.classifies_tokens
         if self.projects_tokens:
             self.projection = nn.Linear(backbone_width, width)
-        if source == "sentence_bank" or (config.context_heads and not self.classifies_tokens):
+        if config.context_heads and not self.classifies_tokens:
             self.centred = CentredEmbedding(backbone_width)
         if config.context_heads:
             self.classifier = ContextClassifier(config, backbone_width)
@@ -83,7 +83,7 @@ class ContextEncoder(nn.Module):
             case "image":
                 return Context(tokens, None, logits)
             case "sentence_bank":
-                return Context(self.from_codes(self.bank(self.centred(pooled), left_out)), None, logits)
+                return Context(self.from_codes(self.bank(pooled, left_out)), None, logits)
             case "tag_embedding":
                 offsets = torch.arange(len(CONTEXT_CLASSES), device=pooled.device) * CLASS_COUNT
                 return Context(

@@ -68,5 +68,5 @@ class SentenceBank(nn.Module):
     def forward(self, image_embeds: Tensor, left_out: Tensor | None = None) -> Tensor:
         # A cosine's rounding error is multiplied by the sharpness, so mixed precision stays out.
         with torch.autocast(image_embeds.device.type, enabled=False):
-            cosines = image_embeds.float() @ self.axes.float().T @ self.codes.float().T
+            cosines = F.normalize(image_embeds.float(), dim=-1) @ self.axes.float().T @ self.codes.float().T
             return self.blend(cosines * self.sharpness, left_out)

@@ -52,8 +52,8 @@ class Photos(Section):
 
 class Sentences(Section):
     files: list[Path] | Path = []
-    own_share: tuple[float, float] = (0.2, 0.8)
-    neighbour_sharpness: float = 20.0
+    own_share: tuple[float, float] = (0.0, 0.6)
+    neighbour_sharpness: float = 15.0
     noise: NonNegativeFloat = 0.3
 
 
