@@ -23,6 +23,7 @@ _MODEL_NAMES = {
 _OTHER_NAMES = {
     "Caption": "inference.results",
     "Captioner": "inference.captioner",
+    "Diary": "diary.api",
     "Failure": "inference.results",
     "InputError": "errors",
     "PhotoError": "models.photo_reader",
