@@ -90,15 +90,19 @@ def test_an_edited_folder_keeps_its_card_also_from_repository_to_repository(hub,
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_card_as_windows_saves_it(model, tmp_path, encoding):
-    (tmp_path / "card.md").write_bytes("---\r\nlicense: other\r\n---\r\nCafé\r\n".encode(encoding))
+    (tmp_path / "card.md").write_bytes("--- \r\nlicense: other\r\n--- \r\nCafé\r\n".encode(encoding))
     assert publish("model", model, "--to-folder", tmp_path / "out", "--card", tmp_path / "card.md") == 0
     card = ModelCard.load(tmp_path / "out/README.md")
-    assert (card.data.license, card.text) == ("other", "Café\n")
+    assert (card.data.license, card.data.pipeline_tag, card.text) == ("other", "image-to-text", "Café\n")
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("---\nlicense: [\n---\n", "card.md: the metadata"), ("---\nlicense: mine\n---\n", "rejects the card")],
+    [
+        ("---\nlicense: [\n---\n", "card.md: the metadata"),
+        ("---\nlicense: mine\n---\n", "rejects the card"),
+        ("", "is empty"),
+    ],
 )
 def test_a_bad_card(hub, model, tmp_path, capsys, content, message):
     (tmp_path / "card.md").write_text(content)

@@ -17,7 +17,10 @@ Card = TypeVar("Card", bound=RepoCard)
 
 
 def read_card(path: Path, kind: type[Card]) -> Card:
-    text = read_text(path.expanduser())
+    # With a space after its dashes, the metadata would be taken for text.
+    text = re.sub(r"(?m)^---[ \t]+$", "---", read_text(path.expanduser()))
+    if not text.strip():
+        raise InputError(f"{path}: the card is empty")
     try:
         return kind(text)
     except (ValueError, TypeError, KeyError, AttributeError, yaml.YAMLError) as error:

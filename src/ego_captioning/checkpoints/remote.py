@@ -61,7 +61,7 @@ class Repository:
                 if error.response.status_code not in (401, 403, 409):
                     raise
                 url = api.create_repo(name, repo_type=kind, private=not public, exist_ok=True)
-                info = api.repo_info(url.repo_id, repo_type=kind)
+                info = api.dataset_info(url.repo_id) if kind == "dataset" else api.model_info(url.repo_id)
         if info and not info.private and not public:
             raise InputError(
                 f"{url.repo_id} exists and is public: publish to it with "
@@ -81,7 +81,7 @@ class Repository:
         files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
         stale = [name for name in self.files if any(fnmatchcase(name, pattern) for pattern in replaces)]
         # Not `upload_folder`, which can split its work into several commits.
-        operations = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationDelete(name) for name in stale if name not in files),
             *(CommitOperationAdd(name, path) for name, path in sorted(files.items())),
         ]
