@@ -10,18 +10,14 @@ import json
 import logging
 from pathlib import Path
 
-import torch
 import yaml
-from accelerate import Accelerator
+from cached_captions import caption_cached
 
 from ego_captioning import load_dataset
 from ego_captioning.checkpoints.loading import load_captioner
 from ego_captioning.metrics.bootstrap import differences, intervals
-from ego_captioning.metrics.measure import Scores
 from ego_captioning.metrics.scoring import score_captions
-from ego_captioning.models.layers import Trace
-from ego_captioning.train import feature_cache
-from ego_captioning.train.examples import Photo, split_photos
+from ego_captioning.train.examples import split_photos
 from ego_captioning.train.recipe_files import load_stages
 from ego_captioning.train.run import train
 
@@ -54,21 +50,6 @@ def train_variant(changes: dict, data: str, output: Path) -> Path:
     return train(output / "recipe.yaml")
 
 
-@torch.no_grad()
-def score(folder: Path, photos: list[Photo]) -> Scores:
-    """Through the feature cache, so that the backbone runs once for all variants."""
-    model, processor = load_captioner(folder)
-    accelerator = Accelerator()
-    store = feature_cache.feature_store(model, processor.image_processor, feature_cache.backbone_dtype(accelerator))
-    photos = feature_cache.keep_readable(photos, store, accelerator)
-    feature_cache.fill(store, photos, model, processor.image_processor, accelerator)
-    captions = []
-    for start in range(0, len(photos), 50):
-        encoded = model.encode_features(feature_cache.read_features(store, photos[start : start + 50]), None, Trace())
-        captions += processor.post_process_image_text_to_text(model.generate(encoder_outputs=encoded))
-    return score_captions(captions, [photo.captions for photo in photos])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
@@ -81,7 +62,8 @@ def main() -> None:
     rows, results = [], {}
     for name, changes in VARIANTS.items():
         folder = train_variant(changes, arguments.data, arguments.output / name.lower().replace(" ", "-"))
-        results[name] = scores = score(folder, photos)
+        captions = caption_cached(*load_captioner(folder), photos)
+        results[name] = scores = score_captions(captions, [photo.captions for photo in photos])
         validation = json.loads((folder / "training.json").read_text())["validation"]["cider"]
         cells = [name, f"{100 * validation:.1f}"]
         for metric in ("bleu_4", "cider"):

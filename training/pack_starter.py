@@ -1,4 +1,4 @@
-"""Puts a trained model into the package as a starter: `python training/pack_starter.py egoformer RUN/model`."""
+"""Makes a trained model a starter: `python training/pack_starter.py egoformer RUN/model`."""
 
 import argparse
 import shutil

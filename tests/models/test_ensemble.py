@@ -40,7 +40,7 @@ def test_two_checkpoints_decode_as_a_plain_loop_over_their_mean_probabilities(tm
 
 def test_other_words_are_refused_even_when_there_are_as_many(tmp_path):
     other = [text.replace("dog", "zebra") for text in CORPUS]
-    with pytest.raises(InputError, match="needs one vocabulary.*'dog'"):
+    with pytest.raises(InputError, match=r"needs one vocabulary.*'dog'"):
         load_captioner([save_tiny(tmp_path / "a"), save_tiny(tmp_path / "b", corpus=other)])
     with pytest.raises(InputError, match="one photo size"):
         load_captioner([tmp_path / "a", save_tiny(tmp_path / "c", "puret")])

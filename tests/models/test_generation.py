@@ -9,7 +9,10 @@ MODELS = {
     "egoformer": ("egoformer", {}),
     "canvas": ("egoformer", {"padded_canvas": True, "canvas_size": 64}),
     "one backbone": ("egoformer", {"context_backbone": None, "context_classifier": "pooled"}),
-    "two passes": ("egoformer", {"context_only_weight": 0.5, "pooled_tokens": 2, "tie_word_embeddings": True}),
+    "two passes": (
+        "egoformer",
+        {"context_only_weight": 0.5, "pooled_tokens": 2, "tie_word_embeddings": True},
+    ),
     "puret": ("puret", {}),
     "cnn-rnn": ("cnn-rnn", {}),
 }
@@ -22,7 +25,9 @@ def captioner(request):
 
 
 def scored(model, inputs, **options):
-    return model.generate(**inputs, output_logits=True, output_scores=True, return_dict_in_generate=True, **options)
+    return model.generate(
+        **inputs, output_logits=True, output_scores=True, return_dict_in_generate=True, **options
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"num_beams": 3}, {"cache_implementation": "static"}], ids=str)
@@ -111,10 +116,17 @@ def test_a_tiny_model_overfits_one_pair(kind):
 def test_encoders_and_memory_projections_run_once_whatever_the_beams():
     model, calls = tiny_model(), []
     layer = model.decoder.layers[0]
-    parts = (model.backbone, model.context_backbone, layer.visual_attention.k_proj, layer.context_attention.k_proj)
+    parts = (
+        model.backbone,
+        model.context_backbone,
+        layer.visual_attention.k_proj,
+        layer.context_attention.k_proj,
+    )
     for part in parts:
         part.register_forward_pre_hook(lambda _, inputs: calls.append(len(inputs[0])))
-    model.generate(**tiny_processor()(images=random_photos(1), return_tensors="pt"), num_beams=3, min_length=8)
+    model.generate(
+        **tiny_processor()(images=random_photos(1), return_tensors="pt"), num_beams=3, min_length=8
+    )
     assert calls == [1, 1, 1, 1]
 
 
@@ -137,7 +149,11 @@ def test_content_words_are_not_repeated_when_the_generation_config_says_so():
     [
         ("test_vit", {"img_size": 32}, (2, 2)),
         ("tiny/siglip", TINY_VIT | {"model_type": "siglip_vision_model"}, (4, 4)),
-        ("tiny/swin", {"model_type": "swin", "embed_dim": 8, "depths": [2], "num_heads": [1], "window_size": 4}, (8, 8)),
+        (
+            "tiny/swin",
+            {"model_type": "swin", "embed_dim": 8, "depths": [2], "num_heads": [1], "window_size": 4},
+            (8, 8),
+        ),
         ("tiny/resnet", {"model_type": "resnet", "hidden_sizes": [8, 16], "depths": [1, 1]}, (4, 4)),
     ],
 )

@@ -194,3 +194,8 @@ def test_trackers_get_the_steps_and_the_scores(run):
     log = events.EventAccumulator(str(result.folder / "logs" / "ego-captioning")).Reload()
     assert [event.step for event in log.Scalars("step_loss")] == [1, 2, 3, 4]
     assert len(log.Scalars("validation.cider")) == 2
+
+
+def test_heads_that_learn_nothing_are_left_out(run):
+    captioner = Captioner.load(run("egoformer-debug", "objective.context_weight=0", "max_steps=1").model)
+    assert captioner.caption_images([Image.new("RGB", (9, 9))])[0].context == {}

@@ -44,7 +44,8 @@ def starter(name: str = "egoformer") -> str:
                     _assemble(name, folder)
         except OSError as error:
             raise InputError(
-                f"cannot write the starter to {folder.parent} ({error}): set EGO_CAPTIONING_CACHE to another folder"
+                f"cannot write the starter to {folder.parent} ({error}): "
+                "set EGO_CAPTIONING_CACHE to another folder"
             ) from error
     return str(folder)
 

@@ -50,7 +50,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.name, self.options = name, options
         self.from_timm = "model_type" not in options
-        self.model: Any = self._build(pretrained=False)
+        self.model = self._build(pretrained=False)
         if self.from_timm:
             self.width: int = self.model.num_features
             if not next(self.model.parameters()).is_meta:
@@ -60,7 +60,7 @@ class Backbone(nn.Module):
             config = self.model.config
             self.width = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
 
-    def _build(self, pretrained: bool) -> nn.Module:
+    def _build(self, pretrained: bool) -> Any:
         if self.from_timm:
             import timm  # slow to import, and the starters do without
 

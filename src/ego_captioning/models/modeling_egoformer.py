@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -151,7 +151,9 @@ class Decoder(nn.Module):
         self.position_embeddings = nn.Embedding(config.max_position_embeddings, config.hidden_size)
         self.embedding_norm = nn.LayerNorm(config.hidden_size, eps=1e-12)
         self.dropout = nn.Dropout(config.dropout)
-        self.layers = nn.ModuleList(DecoderLayer(config, index) for index in range(config.decoder_layers))
+        self.layers: Any = nn.ModuleList(
+            DecoderLayer(config, index) for index in range(config.decoder_layers)
+        )
         self.norm = nn.LayerNorm(config.hidden_size)
         self.head = nn.Sequential()
         for widths in pairwise([config.hidden_size, *config.head_sizes]):

@@ -111,9 +111,8 @@ class Steps(torch.utils.data.Dataset[list[Batch]]):
             .tolist()
             for photo, seed in zip(photos, seeds, strict=True)
         ]
-        batch = self.make_batch(photos, chosen, seeds if self.recipe.photos.augment else None) | {
-            "weight": weight
-        }
+        batch = self.make_batch(photos, chosen, seeds if self.recipe.photos.augment else None)
+        batch["weight"] = weight
         if not weight:
             batch["labels"].fill_(IGNORED)
             batch["context_labels"].zero_()

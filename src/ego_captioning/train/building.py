@@ -14,6 +14,7 @@ from ego_captioning.models.image_processing_captioner import CaptionImageProcess
 from ego_captioning.models.processing_captioner import CaptionProcessor
 from ego_captioning.models.registration import MODEL_CLASSES
 from ego_captioning.models.tokenization_words import add_words, tokenizer_from_corpus
+from ego_captioning.train.examples import Examples
 from ego_captioning.train.recipe import Handover, Recipe
 from ego_captioning.train.recipe_files import require_known
 
@@ -33,14 +34,14 @@ def check_model_keys(recipe: Recipe) -> None:
     require_known(recipe.model.generation, GenerationConfig(), "model.generation")
 
 
-def build(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
-    """`texts` are the training captions and sentences, which decide the vocabulary."""
+def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
+    texts = examples.training_texts()
     torch.manual_seed(recipe.seed)
     with quiet_transformers():
         if recipe.model.start_from:
             model, processor = _continued(recipe, recipe.model.start_from, texts)
         else:
-            model, processor = _new(recipe, texts)
+            model, processor = _new(recipe, texts, examples.has_tags())
     for handover in filter(None, recipe.model.take.values()):
         _take(model, processor, handover)
 
@@ -55,7 +56,7 @@ def build(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
     return model, processor
 
 
-def _new(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
+def _new(recipe: Recipe, texts: list[str], has_tags: bool) -> tuple[Any, CaptionProcessor]:
     model_class, settings, words = MODEL_CLASSES[recipe.model.type], recipe.model.config, recipe.vocabulary
     reads_tag_words = settings.get("context_source") == "tag_words"
     if reads_tag_words:
@@ -79,6 +80,10 @@ def _new(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
         derived["tag_word_ids"] = {
             head: processor.word_ids(synonyms) for head, synonyms in TAG_SYNONYMS.items()
         }
+    taken = {part for handover in filter(None, recipe.model.take.values()) for part in handover.parts}
+    heads_learn = (has_tags and recipe.objective.context_weight) or "context_encoder" in taken
+    if recipe.model.type == "egoformer" and not heads_learn:
+        derived["context_heads"] = []  # untrained heads would tag photos at random
     try:
         model = model_class(model_class.config_class(**settings | derived))
     except (TypeError, ValueError) as error:
@@ -87,7 +92,6 @@ def _new(recipe: Recipe, texts: list[str]) -> tuple[Any, CaptionProcessor]:
         set(tokenizer.all_special_ids) - {processor.end_token_id}
     )
 
-    taken = {part for handover in filter(None, recipe.model.take.values()) for part in handover.parts}
     pretrained = recipe.model.pretrained_backbones
     for name, backbone in model.named_children():
         wanted = pretrained if isinstance(pretrained, bool) else name in pretrained

@@ -51,6 +51,9 @@ class Examples:
     def training_texts(self) -> list[str]:
         return [caption for photo in self.train for caption in photo.captions] + self.sentences
 
+    def has_tags(self) -> bool:
+        return any(any(votes) for photo in self.train for votes in photo.votes)
+
     def summary(self) -> dict[str, Any]:
         return {
             "train_photos": len(self.train),

@@ -111,8 +111,8 @@ class Loop:
     def _require_finite(self, is_finite: bool, what: str, step: int | None = None) -> None:
         if not is_finite:
             raise InputError(
-                f"{what} is not finite at step {step or self.progress.step}. The last good checkpoint stays in "
-                f"{self.recipe.output}; try a lower optimizer.learning_rate, or optimizer.clip_norm"
+                f"{what} is not finite at step {step or self.progress.step}. The last good checkpoint "
+                f"stays in {self.recipe.output}; try a lower optimizer.learning_rate, or optimizer.clip_norm"
             )
 
     def _end_epoch(self) -> None:

@@ -23,8 +23,8 @@ def encode(model: Any, batch: Batch, *, with_true_tags: bool = True) -> EncodedP
 
 def counts(batch: Batch) -> Tensor:
     """What the two sums of `Losses` are divided by: caption tokens, and photos with a tag."""
-    tokens = sum((batch[name] != IGNORED).sum() for name in ("labels", "sentence_labels") if name in batch)
-    return torch.stack([tokens, batch["context_labels"].flatten(1).any(1).sum()]).float()
+    tokens = [(batch[name] != IGNORED).sum() for name in ("labels", "sentence_labels") if name in batch]
+    return torch.stack([torch.stack(tokens).sum(), batch["context_labels"].flatten(1).any(1).sum()]).float()
 
 
 class Losses(nn.Module):

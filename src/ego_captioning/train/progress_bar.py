@@ -7,5 +7,5 @@ from tqdm.auto import tqdm
 from ego_captioning.inference.sharding import is_main_process
 
 
-def progress_bar(*args: Any, **options: Any) -> Any:
-    return tqdm(*args, disable=None if is_main_process() else True, **options)
+def progress_bar(items: Any = None, **options: Any) -> Any:
+    return tqdm(items, disable=None if is_main_process() else True, **options)

@@ -59,7 +59,7 @@ class Sentences(Section):
 
 class Objective(Section):
     caption: Literal["cross_entropy", "scst"] | None = "cross_entropy"
-    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     context_weight: NonNegativeFloat = 0.0
     scst_samples: PositiveInt = 5
     scst_baseline: Literal["leave_one_out", "greedy"] = "leave_one_out"
@@ -116,7 +116,7 @@ class Recipe(Section):
 
 
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

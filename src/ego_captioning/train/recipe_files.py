@@ -48,7 +48,8 @@ def recipe_names() -> list[str]:
 
 def load_stages(name: str | Path, overrides: Sequence[str] = ()) -> dict[str, Recipe]:
     """The recipe's stages in order. The last one writes to `output`, the others to `output/stages/NAME`."""
-    values, typed = _read(name, Path()), reduce(_merge, map(_parse_override, overrides), {})
+    values = _read(name, Path())
+    typed: Values = reduce(_merge, map(_parse_override, overrides), {})
     stages, typed_stages = values.pop("stages", None) or {"main": {}}, typed.pop("stages", {})
     if not all(isinstance(x, dict) for x in (stages, typed_stages)):
         raise UsageError(f"{name}: `stages` must map names to recipes")
@@ -115,7 +116,10 @@ def _parse_override(text: str) -> Values:
         value = literal if key.split(".")[-1] in ("data", "output") else yaml.load(literal, _Loader)
     except yaml.YAMLError as error:
         raise UsageError(f"cannot read the value of {text!r}") from error
-    return reduce(lambda inner, part: {part: inner}, reversed(key.split(".")), value)
+    first, *inner = key.split(".")
+    for part in reversed(inner):
+        value = {part: value}
+    return {first: value}
 
 
 def _merge(base: Any, changes: Any) -> Any:

@@ -127,7 +127,7 @@ def _run_stage(recipe: Recipe, accelerator: Accelerator) -> None:
         return
 
     with accelerator.local_main_process_first():
-        model, processor = build(recipe, examples.training_texts())
+        model, processor = build(recipe, examples)
     rates = freeze_parts(model, recipe.optimizer)
     make_batch = _prepare_photos(recipe, examples, model, processor, accelerator)
     _check_objective(recipe, examples, model)
@@ -153,8 +153,9 @@ def _digest(examples: Examples) -> str:
 def _check_objective(recipe: Recipe, examples: Examples, model: Any) -> None:
     if recipe.objective.caption == "scst" and examples.sentences:
         raise UsageError("SCST learns from photos alone: leave sentences.files out")
-    has_tags = any(any(map(any, photo.votes)) for photo in examples.train)
-    if recipe.objective.caption is None and not (has_tags and getattr(model.config, "context_heads", None)):
+    if recipe.objective.caption is None and not (
+        examples.has_tags() and getattr(model.config, "context_heads", None)
+    ):
         raise InputError(
             f"training only the context needs context_heads in the model and tags in {recipe.data}"
         )

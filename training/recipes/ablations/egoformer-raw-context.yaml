@@ -5,6 +5,5 @@ stages:
   captioner:
     model:
       take: {context: null}
-      config: {context_heads: []}
     optimizer:
       part_learning_rates: {context_encoder: 1e-5}

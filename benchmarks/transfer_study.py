@@ -1,0 +1,82 @@
+"""What do sentences recover of a topic that no training photo shows?
+
+    python benchmarks/transfer_study.py DATA OUTPUT SENTENCES...
+
+DATA is in EgoCap's layout. Every photo of kitchens, food or meals leaves training and validation. A narrow
+copy of the starter is trained with and without the sentences, and scored on those photos.
+"""
+
+import argparse
+import json
+import logging
+import re
+from pathlib import Path
+
+from cached_captions import caption_cached
+
+from ego_captioning import load_dataset
+from ego_captioning.checkpoints.loading import load_captioner
+from ego_captioning.metrics.bootstrap import intervals
+from ego_captioning.metrics.scoring import score_captions
+from ego_captioning.train.examples import split_photos
+from ego_captioning.train.run import train
+
+ANNOTATIONS = "doc/EgoCap_annatations_ref.json"
+TEST_SPLITS = (3, 10, 17)
+TOPIC = re.compile(
+    r"\b(kitchen|cook|stove|oven|fridge|refrigerator|microwave|food|meal|eat|breakfast|lunch|dinner|plate|bowl"
+    r"|pizza|sandwich|cake|donut|hot dog|fruit|banana|vegetable|broccoli)(s|es|ing)?\b"
+)
+NARROW = "{hidden_size: 128, num_attention_heads: 2, intermediate_size: 384, decoder_layers: 2}"
+SCORED_PHOTOS = 400
+
+
+def hold_topic_out(data: Path, folder: Path) -> None:
+    """The topic's photos become the test split. The real test photos are left out altogether."""
+    entries = {}
+    for name, entry in json.loads((data / ANNOTATIONS).read_text("utf-8")).items():
+        if entry["SplitIndex"] in TEST_SPLITS:
+            continue
+        split = TEST_SPLITS[0] if TOPIC.search(" ".join(entry["captions"]).lower()) else entry["SplitIndex"]
+        link = folder / "static" / f"Split{split:02d}" / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        if not link.exists():
+            link.symlink_to((data / "static" / f"Split{entry['SplitIndex']:02d}" / name).resolve())
+        entries[name] = entry | {"SplitIndex": split}
+    (folder / "doc").mkdir(exist_ok=True)
+    (folder / ANNOTATIONS).write_text(json.dumps(entries))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("sentences", nargs="+")
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("ego_captioning").setLevel(logging.INFO)
+
+    data = arguments.output / "data"
+    hold_topic_out(arguments.data, data)
+    held_out = load_dataset(data)["test"]
+    photos = split_photos(held_out, SCORED_PHOTOS)
+    print(f"{len(held_out)} photos held out, {len(photos)} of them scored\n")
+    print("| Trained on | `context_only_weight` | CIDEr | Names the topic |\n|---|---|---|---|")
+    for name, files in {"Photos": [], "Photos and sentences": arguments.sentences}.items():
+        settings = [f"data={data}", f"output={arguments.output / name.lower().replace(' ', '-')}", "epochs=4"]
+        settings += ["validate_every=4", "optimizer.learning_rate=2e-3", f"model.config={NARROW}"]
+        model, processor = load_captioner(
+            train("egoformer-starter", [*settings, f"sentences.files={json.dumps(files)}"])
+        )
+        for weight in (0.0, 0.5, 1.0):
+            model.config.context_only_weight = weight
+            captions = caption_cached(model, processor, photos)
+            scores = score_captions(captions, [photo.captions for photo in photos])
+            low, high = (100 * bound for bound in intervals(scores)["cider"])
+            named = sum(bool(TOPIC.search(caption)) for caption in captions) / len(captions)
+            cider = f"{100 * scores.corpus['cider']:.1f} ({low:.1f} to {high:.1f})"
+            print(f"| {name} | {weight} | {cider} | {named:.0%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+import subprocess
+import sys
+
+import pytest
+
+import ego_captioning
+from ego_captioning.cli import COMMANDS
+from ego_captioning.files import atomic_file, atomic_folder
+
+
+def test_help_imports_nothing_heavy():
+    script = f"""
+import contextlib, sys
+from ego_captioning.cli import main
+for command in [[], *([name] for name in {list(COMMANDS)})]:
+    with contextlib.suppress(SystemExit):
+        main([*command, "--help"])
+assert not {{"torch", "transformers", "datasets"}} & set(sys.modules)
+"""
+    output = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    assert output.count("usage: ego-captioning") == len(COMMANDS) + 1
+
+
+@pytest.mark.parametrize("name", ego_captioning.__all__)
+def test_each_public_name_loads(name):
+    assert getattr(ego_captioning, name).__name__ == name
+
+
+@pytest.mark.parametrize(("atomic", "inside"), [(atomic_file, ""), (atomic_folder, "file")])
+def test_a_failed_write_leaves_the_old_content_and_no_litter(tmp_path, atomic, inside):
+    with atomic(tmp_path / "target") as partial:
+        (partial / inside).write_text("old")
+    with pytest.raises(OSError, match="full"), atomic(tmp_path / "target") as partial:
+        (partial / inside).write_text("new")
+        raise OSError("disk full")
+    assert (tmp_path / "target" / inside).read_text() == "old"
+    assert [path.name for path in tmp_path.iterdir()] == ["target"]
