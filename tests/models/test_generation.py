@@ -135,13 +135,16 @@ def test_asking_for_more_tokens_than_there_are_positions_stops_at_the_last():
     assert ids.shape == (1, 17)
 
 
-def test_content_words_are_not_repeated_when_the_generation_config_says_so():
+def test_content_words_are_not_repeated_when_the_generation_config_says_so(tmp_path):
     model = tiny_model()
     model.lm_head.bias.data[[7, 8]] = torch.tensor([100.0, 50.0])
     pixels = torch.zeros(1, 3, 32, 32)
     assert model.generate(pixels, max_new_tokens=3).tolist() == [[1, 7, 7, 7]]
     model.generation_config.repeatable_tokens = [8]
-    assert model.generate(pixels, max_new_tokens=3).tolist() == [[1, 7, 8, 8]]
+    model.save_pretrained(tmp_path)
+    loaded = AutoModelForImageTextToText.from_pretrained(tmp_path)
+    assert loaded.generate(pixels, max_new_tokens=3).tolist() == [[1, 7, 8, 8]]
+    assert loaded.generate(pixels, max_new_tokens=3, repeatable_tokens=[]).tolist() == [[1, 7, 7, 7]]
 
 
 @pytest.mark.parametrize(

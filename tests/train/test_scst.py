@@ -22,7 +22,7 @@ def test_the_end_token_earns_reward():
 @pytest.mark.parametrize("baseline", ["leave_one_out", "greedy"])
 def test_the_loss_is_the_samples_surprise_times_their_advantage(baseline, monkeypatch):
     model, processor = tiny_model("puret"), tiny_processor("puret")
-    settings = Objective(caption="scst", scst_samples=4, scst_baseline=baseline)
+    settings = Objective(caption="scst", scst_samples=4, scst_temperature=0.7, scst_baseline=baseline)
     critic, generate, drawn = SelfCritic(processor, PHOTOS, settings), model.generate, []
 
     def recording(**options):

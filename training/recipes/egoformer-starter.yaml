@@ -23,8 +23,9 @@ model:
     context_classifier: pooled
     bank_rank: 256
     visual_dropout: 0.35
+    context_only_weight: 0.3
   images: {image_size: 224}
-  generation: {num_beams: 3, max_length: 24}
+  generation: {num_beams: 3, length_penalty: 0.5, max_length: 24}
 vocabulary: {min_count: 2, keep_case_and_punctuation: true, no_repeated_words: true}
 photos:
   repeats: {EgoShots: 2}

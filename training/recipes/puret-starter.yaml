@@ -4,8 +4,9 @@ stages:
     extends: puret-starter-cross-entropy
   scst:
     extends: puret-2-scst
-    epochs: 3
+    epochs: 6
     batch_size: 32
     workers: 0
     model: {start_from: "stage:cross_entropy"}
-    optimizer: {learning_rate: 1e-4, schedule: linear, warmup: 0.05, clip_norm: 1.0}
+    objective: {scst_temperature: 0.6}
+    optimizer: {learning_rate: 6e-5, schedule: linear, warmup: 0.02, clip_norm: 1.0}

@@ -95,6 +95,7 @@ class CaptionerBase(PushesCode, PreTrainedModel, GenerationMixin):
     def __init__(self, config: CaptionerConfig) -> None:
         super().__init__(config)
         self.generation_config.max_length = config.max_position_embeddings
+        self.generation_config._from_model_config = False  # or loading would drop `repeatable_tokens`
 
     def _add_backbone(self, name: str = "backbone") -> Backbone:
         # The completed options go back into the config, so that a saved model loads with no network.

@@ -70,6 +70,7 @@ class Losses(nn.Module):
         logits = self._logits(
             encoded.memories, self.model.prepare_decoder_input_ids_from_labels(labels)
         ).float()
+        logits = logits / self.recipe.objective.scst_temperature
         if suppressed := self.model.generation_config.suppress_tokens:  # as they were when sampling
             logits = logits.index_fill(-1, labels.new_tensor(suppressed), -torch.inf)
         surprise = F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none").view_as(labels)

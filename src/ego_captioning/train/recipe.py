@@ -62,6 +62,7 @@ class Objective(Section):
     label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     context_weight: NonNegativeFloat = 0.0
     scst_samples: PositiveInt = 5
+    scst_temperature: float = Field(default=1.0, gt=0)
     scst_baseline: Literal["leave_one_out", "greedy"] = "leave_one_out"
 
     @model_validator(mode="after")

@@ -13,9 +13,9 @@ from ego_captioning.train.examples import Photo
 from ego_captioning.train.objectives import encode
 from ego_captioning.train.recipe import Objective
 
-# The gradient is that of the model's own distribution, so nothing may reshape it while sampling.
+# The gradient is that of the model's tempered distribution, so nothing else may reshape it while sampling.
 _PLAIN = {"num_beams": 1, "length_penalty": 1.0, "repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
-_SAMPLING = {"do_sample": True, "top_k": 0, "top_p": 1.0, "temperature": 1.0}
+_SAMPLING = {"do_sample": True, "top_k": 0, "top_p": 1.0}
 
 
 class SelfCritic:
@@ -40,7 +40,7 @@ class SelfCritic:
         if "pixels" in batch and not any(x.requires_grad for b in model.backbones() for x in b.parameters()):
             batch = batch | {"features": model.extract_features(**batch["pixels"])}
         encoded, count = encode(model, batch), self.settings.scst_samples
-        labels = self._generate(model, encoded, num_return_sequences=count, **_SAMPLING)
+        labels = self._generate(model, encoded, num_return_sequences=count, temperature=self.settings.scst_temperature, **_SAMPLING)
         rewards = self.rewards(labels, batch["references"])
         if self.settings.scst_baseline == "greedy":
             baseline = self.rewards(self._generate(model, encoded, do_sample=False), batch["references"])
