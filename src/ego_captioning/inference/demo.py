@@ -13,7 +13,7 @@ from ego_captioning.models.photo_reader import PhotoError, read_photo
 _PREVIEW_PIXELS = 900
 _KEPT_SECONDS = 540  # and a sweep each minute, so ten minutes at most
 _HEADS = {"where": "Where", "when": "When", "whom": "With whom"}
-_CLASS_NAMES = {"na": "not clear"}
+_CLASS_NAMES = {"na": "n/a"}
 _INTRODUCTION = """\
 # ego-captioning
 Drop a photo to see its caption, and where the model looked for each word.
@@ -21,7 +21,7 @@ Drop a photo to see its caption, and where the model looked for each word.
 A caption can be fluent and wrong. The server deletes its copy of the photo within ten minutes.
 """
 _STYLE = """
-.gradio-container { max-width: 1180px !important; margin: auto; }
+.gradio-container { width: 100%; max-width: 1180px !important; margin: auto; }
 #caption textarea { font-size: 1.4rem; }
 #maps .caption-label { font-size: 1rem; opacity: 1; }
 #maps .grid-wrap { max-height: none; min-height: 0; padding-top: 2.2rem; }
