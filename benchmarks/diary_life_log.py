@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,10 @@ TEST_SPLIT = "Split03"
 
 
 def is_right(photo: Photo, spans: list[str]) -> bool:
+    # The queries give the times in the files' names, which can be a second off the EXIF time.
+    named = f"{datetime.strptime(photo.file[-20:-5], '%Y%m%d_%H%M%S'):%m-%d %H:%M:%S}"
     ends = (span.split(" to ") for span in spans)
-    return any(times[0] <= f"{photo.time:%m-%d %H:%M:%S}" <= times[-1] for times in ends)
+    return any(times[0] <= named <= times[-1] for times in ends)
 
 
 def first_right(diary: Diary, queries: dict[str, list[str]], without: str = "") -> dict[str, float]:

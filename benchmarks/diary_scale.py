@@ -73,7 +73,9 @@ def plain_scan(folder: Path) -> None:
 
 def time_search(folder: Path) -> None:
     loading.load_text_tower(BACKBONE)
+    used = time.process_time()
     ours = [seconds(lambda: Diary(folder).search(QUERY)) for _ in range(3)]
+    print(f"search: {(time.process_time() - used) / 3:.2f} s of CPU each")
     ratio = median(ours) / median(seconds(lambda: plain_scan(folder)) for _ in range(3))
     print(f"search: first {ours[0]:.2f} s, median {median(ours):.2f} s, {ratio:.2f} of a plain scan")
 

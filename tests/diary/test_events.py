@@ -78,8 +78,8 @@ def test_unsure_captions_are_told_as_unsure(empty, photos, models):
 
 
 def test_the_agreed_caption_is_not_the_boldest_one(diary):
-    said = {"I am flying a kite.": 0.99, "I am eating pizza.": 0.6, "I am eating dinner.": 0.6}
-    said |= {"I am eating pizza for dinner.": 0.6, "I am having pizza at a table.": 0.6}
+    said = {"I am flying a kite.": 0.99, "I am eating pizza.": 0.85, "I am eating dinner.": 0.85}
+    said |= {"I am eating pizza for dinner.": 0.85, "I am having pizza at a table.": 0.85}
     photos = [replace(diary.search()[0], caption=text, confidence=value) for text, value in said.items()]
     assert agreed_caption(photos) == ("I am eating pizza for dinner.", False)
 

@@ -27,7 +27,7 @@ def refresh(store: Store) -> None:
         (store.folder if path.suffix == ".html" else files) / path.name: path.read_bytes()
         for path in sorted(_ASSETS.iterdir())
     }
-    made_with = fingerprint(__version__, *assets.values()).hex()
+    made_with = fingerprint(__version__, UNSURE_BELOW, *assets.values()).hex()
     counts = dict(store.execute("SELECT day, count(*) FROM photos GROUP BY day").fetchall())
     on_disk = {path.name for path in files.glob("????-??-??")}
     stale = {*store.column("SELECT day FROM stale_days"), *(on_disk - counts.keys())}
