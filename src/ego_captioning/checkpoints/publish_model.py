@@ -68,8 +68,8 @@ class _Model:
             (folder / RECORD).write_text(public_record(self.record).model_dump_json(indent=2) + "\n", "utf-8")
         if card := self.card:
             rename_example(card, repository)
-            card.data.library_name = card.data.library_name or "transformers"
-            card.data.pipeline_tag = card.data.pipeline_tag or "image-to-text"
+            card.data["library_name"] = card.data.get("library_name") or "transformers"
+            card.data["pipeline_tag"] = card.data.get("pipeline_tag") or "image-to-text"
         elif self.starter:
             card = starter_card(self.starter, repository)
         else:
