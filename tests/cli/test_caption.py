@@ -14,6 +14,7 @@ from pycocotools.coco import COCO
 from tiny_models import random_photos, save_tiny
 
 from ego_captioning.cli import main
+from ego_captioning.cli.photo_options import sample_photo
 from ego_captioning.inference.decoding import Decoder
 from ego_captioning.inference.tables import spreadsheet_safe
 
@@ -71,7 +72,7 @@ def test_coco_results_load_in_cocos_own_tools(caption):
     assert {tuple(row) for row in json.loads(Path("results.json").read_text())} == {("image_id", "caption")}
 
     _, out, err = caption("--sample", "--format", "coco")
-    assert json.loads(out)[0]["image_id"].endswith("grace_hopper.jpg") and "does not accept" in err
+    assert json.loads(out)[0]["image_id"].endswith(sample_photo().name) and "does not accept" in err
 
 
 def test_a_video_gives_a_row_for_each_frame_in_its_place(caption):
@@ -188,6 +189,7 @@ def test_a_normal_run_is_silent_and_a_mistake_needs_no_torch(model):
     script = f"""
 import contextlib, io, sys
 from ego_captioning.cli import main
+from ego_captioning.cli.photo_options import sample_photo
 with contextlib.redirect_stderr(io.StringIO()):
     assert main(["caption", "gone.jpg"]) == main(["explain", "gone.jpg", "--output", "a.png"]) == 1
 assert "torch" not in sys.modules
@@ -195,4 +197,4 @@ sys.exit(main(["caption", "--sample", "--model", {model!r}]))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
-    assert Path(result.stdout.split("\t")[0]).name == "grace_hopper.jpg"
+    assert Path(result.stdout.split("\t")[0]).name == sample_photo().name

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
 from ego_captioning.errors import UsageError
@@ -12,7 +13,14 @@ def add_sample_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def sample_photo() -> Path:
-    """The US Navy's portrait of Grace Hopper, which is in the public domain and comes with Matplotlib."""
+    """scikit-image's cat (CC0), or without the `sample` extra, Matplotlib's portrait (public domain)."""
+    installed = find_spec("skimage")
+    if (
+        installed
+        and installed.origin
+        and (cat := Path(installed.origin).parent / "data/chelsea.png").is_file()
+    ):
+        return cat
     import matplotlib
 
     return Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")

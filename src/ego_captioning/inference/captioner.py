@@ -11,6 +11,7 @@ from ego_captioning.checkpoints.loading import load_captioner, locate
 from ego_captioning.errors import UsageError
 from ego_captioning.inference.batching import Source, caption_in_batches
 from ego_captioning.inference.decoding import Decoder
+from ego_captioning.inference.fused_gelu import fuse_gelu
 from ego_captioning.inference.precision import cast, choose_device, choose_dtype
 from ego_captioning.inference.prompted import PromptedDecoder, is_stock_model, load_stock_model
 from ego_captioning.inference.results import Caption, Failure
@@ -48,6 +49,8 @@ class Captioner:
         ours = isinstance(model, CaptionerBase)
         # Our decoders stay in float32: they cost little, and rounding there changes words.
         cast(model, model.backbones() if ours else [model], dtype)
+        if ours and self.device.type == "cpu" and dtype == torch.bfloat16:
+            fuse_gelu(model)
         model.to(self.device).eval()
         self.decoder: Decoder | PromptedDecoder = (Decoder if ours else PromptedDecoder)(
             model, processor, beams, prompt

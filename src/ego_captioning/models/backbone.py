@@ -96,6 +96,8 @@ class Backbone(nn.Module):
     def forward(self, pixel_values: Tensor) -> BackboneOutput:
         pixels = pixel_values.to(next(self.parameters()).dtype)
         if self.from_timm:
+            if pixels.dtype != torch.float32:  # half-precision convolutions are faster this way round
+                pixels = pixels.contiguous(memory_format=torch.channels_last)
             states = self.model.forward_features(pixels)
             pooled = self.model.forward_head(states, pre_logits=True)
         else:

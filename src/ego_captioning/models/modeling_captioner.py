@@ -304,6 +304,12 @@ class CaptionerBase(PushesCode, PreTrainedModel, GenerationMixin):
             )
         return input_ids.repeat_interleave(expand_size, 0), inputs
 
+    def _prepare_special_tokens(
+        self, generation_config: GenerationConfig, _: Any = None, **kwargs: Any
+    ) -> None:
+        # Photos have no attention mask to miss, so spare PureT's users the warning that pad equals end.
+        super()._prepare_special_tokens(generation_config, True, **kwargs)
+
     def _prepare_generated_length(self, *args: Any, **kwargs: Any) -> GenerationConfig:
         settings = super()._prepare_generated_length(*args, **kwargs)
         settings.max_length = min(settings.max_length, self.config.max_position_embeddings + 1)
