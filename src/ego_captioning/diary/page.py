@@ -137,6 +137,7 @@ def _search_index(store: Store) -> dict[str, Any]:
 
 
 def _write_script(path: Path, name: str, data: Any) -> None:
-    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    # Browsers parse a string of JSON much faster than the same data as code.
+    text = json.dumps(json.dumps(data, separators=(",", ":"))).replace("<", "\\u003c")
     with atomic_file(path) as partial:
-        partial.write_text(f"diaryData[{json.dumps(name)}] = {text};\n", "ascii")
+        partial.write_text(f"diaryData[{json.dumps(name)}] = JSON.parse({text});\n", "ascii")
