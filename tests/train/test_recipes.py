@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from toy_data import write_toy_data
 
 from ego_captioning import Captioner
@@ -24,7 +25,11 @@ NARROW = [
     "mixed_precision=no",
 ]
 NARROW += ["model.config.backbone=test_resnet", "model.images.image_size=64", "model.generation.max_length=4"]
-EGOFORMER_NARROW = "model.config={canvas_size: 64, context_backbone: test_vit, context_tokens: 101}"
+EGOFORMER_NARROW = [
+    "model.config={canvas_size: 64, context_backbone: test_vit, context_tokens: 5}",
+    "model.config.context_backbone_options={img_size: 32, depth: 1}",
+    "model.images.context_size=32",
+]
 
 
 @pytest.mark.parametrize(
@@ -94,10 +99,14 @@ def test_no_two_recipes_are_the_same():
 )
 def test_each_ablation_runs_through_its_stages_at_a_small_size(run, name, monkeypatch):
     monkeypatch.setattr("ego_captioning.train.reports.save_history", lambda *_: None)
-    extra = [EGOFORMER_NARROW] if "egoformer" in name else []
+    extra = EGOFORMER_NARROW if "egoformer" in name else []
+    if "tag-words" in name:  # the synonyms are not among the toy captions' words
+        extra = [*extra, "vocabulary.tokenizer=google-bert/bert-base-uncased"]
     result = run(name, *ONE_STEP, *NARROW, *extra)
     assert result.progress.finished
-    assert any(x.any() for key, x in result.state.items() if key.endswith("exp_avg")) or "puret" in name
+    first = min(result.folder.rglob("state.safetensors"), key=lambda path: path.stat().st_mtime_ns)
+    assert any(x.any() for key, x in load_file(first).items() if key.endswith("exp_avg"))
+    assert result.record["validation"]["loss"] > 0
 
 
 @pytest.mark.parametrize(("name", "millions"), [("egoformer", 198), ("puret", 225)])
