@@ -6,13 +6,14 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+# Before any other conftest imports the Hub client. Xet downloads in native code, which the guard cannot see.
+os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+
 
 def pytest_configure():
     """No test, and no Python that it starts, connects beyond loopback, but to download the named models."""
     guard = str(Path(__file__).parent / "network_guard")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [guard, os.environ.get("PYTHONPATH")]))
-    # Xet downloads in native code, which the guard cannot see.
-    os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
     loopback_only.install()
 
 

@@ -14,7 +14,9 @@ def synthetic_state(shared, name):
         if rule["fill"] == "computed":
             state[key] = torch.zeros(rule["shape"])
             continue
-        values = np.random.RandomState(zlib.crc32(key.encode())).standard_normal(rule["shape"]).astype(np.float32)
+        values = (
+            np.random.RandomState(zlib.crc32(key.encode())).standard_normal(rule["shape"]).astype(np.float32)
+        )
         values = np.abs(values) if rule["fill"] == "abs_normal" else values
         values = values * np.float32(rule["scale"]) + np.float32(rule["offset"])
         for index, amount in rule.get("add", []):

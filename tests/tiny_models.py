@@ -8,7 +8,11 @@ import ego_captioning
 from ego_captioning.models.image_processing_captioner import CaptionImageProcessor
 from ego_captioning.models.tokenization_words import tokenizer_from_corpus
 
-CORPUS = ["I am cutting bread in a kitchen.", "I am riding my bike down the street.", "I see a dog, and two cats."]
+CORPUS = [
+    "I am cutting bread in a kitchen.",
+    "I am riding my bike down the street.",
+    "I see a dog, and two cats.",
+]
 TINY_VIT = {
     "model_type": "vit",
     "hidden_size": 24,

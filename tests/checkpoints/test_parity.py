@@ -49,7 +49,9 @@ def run(converted, inputs, facts):
         watched["stage0"] = model.backbone.model.layers[1].downsample
     if converted.name == "egoformer":
         watched["vit"] = model.context_backbone.model.layernorm
-    hooks = [m.register_forward_hook(lambda _, __, out, k=k: seen.update({k: out})) for k, m in watched.items()]
+    hooks = [
+        m.register_forward_hook(lambda _, __, out, k=k: seen.update({k: out})) for k, m in watched.items()
+    ]
     encoded = model.encode(**inputs, output_hidden_states=True)
     for hook in hooks:
         hook.remove()
@@ -66,11 +68,17 @@ def run(converted, inputs, facts):
         logits = model(encoder_outputs=encoded, decoder_input_ids=ids[:, :-1]).logits
         return logits.log_softmax(-1).gather(-1, ids[:, 1:, None])[0, :, 0]
 
-    found = {"decoder_block0": states[1][0], "decoder": states[-1][0], "greedy_logprobs": token_scores(greedy)}
+    found = {
+        "decoder_block0": states[1][0],
+        "decoder": states[-1][0],
+        "greedy_logprobs": token_scores(greedy),
+    }
     grid, memory = seen["backbone"].grid[0], encoded.last_hidden_state[0]
     if converted.name == "puret":
         best = model.generate(encoder_outputs=encoded)
-        assert best[0, 1:].tolist() == facts["beam5"][0] or token_scores(best).sum() > facts["beam5_scores"][0]
+        assert (
+            best[0, 1:].tolist() == facts["beam5"][0] or token_scores(best).sum() > facts["beam5_scores"][0]
+        )
         return found | {
             "stage0": seen["stage0"][0].flatten(0, 1)[::37, ::6],
             "backbone": grid.flatten(0, 1)[:, ::16],
@@ -94,7 +102,10 @@ def run(converted, inputs, facts):
         return canvas[::3]
 
     if converted.name == "egoformer":
-        found |= {"vit": seen["vit"][0, ::4, ::8], "context_memory": encoded.context_hidden_state[0, ::4, ::2]}
+        found |= {
+            "vit": seen["vit"][0, ::4, ::8],
+            "context_memory": encoded.context_hidden_state[0, ::4, ::2],
+        }
     return found | {
         "backbone": grid.flatten(0, 1)[::3, ::32],
         "grid_mask": ~real,
