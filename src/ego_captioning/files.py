@@ -38,13 +38,16 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
 def atomic_folder(path: str | Path) -> Iterator[Path]:
     """Yield an empty folder that replaces `path`, and all in it, if the block ends well."""
     path = Path(path).resolve()
-    partial, previous = _hidden_sibling(path), _hidden_sibling(path)
+    # Not named as partial: after a kill between the two renames, it is the only whole copy.
+    partial, previous = _hidden_sibling(path), path.with_name(f".previous-{uuid.uuid4().hex[:12]}")
     partial.mkdir(parents=True)
     try:
         yield partial
         if path.exists():
             path.rename(previous)
         partial.rename(path)
-        shutil.rmtree(previous, ignore_errors=True)
     finally:
+        if previous.exists() and not path.exists():
+            previous.rename(path)
+        shutil.rmtree(previous, ignore_errors=True)
         shutil.rmtree(partial, ignore_errors=True)

@@ -103,4 +103,4 @@ def test_sentences_without_photos_are_learnt_and_the_bank_grows_in_fine_tuning(r
     more = [f"model.start_from={result.model}", f"sentences.files={tmp_path / 'more.txt'}", "max_steps=1"]
     grown = Captioner.load(run("finetune", *more, output="more").model).model.context_encoder.bank
     torch.testing.assert_close(grown.codes[:5], bank.codes)
-    assert len(grown.codes) == 5 + 1 + 3
+    assert len(grown.codes) == 5 + 1  # a second row of a photo's caption would give its answer away

@@ -48,5 +48,7 @@ def test_the_loss_is_the_samples_surprise_times_their_advantage(baseline, monkey
 
     scores = model.compute_transition_scores(drawn[0].sequences, drawn[0].scores, normalize_logits=True)
     surprise = -scores.masked_fill(batch["labels"] == -100, 0).sum(1)
-    loss = Losses(model, Recipe(data="", output="", objective=settings), None)(batch)[0]
+    loss = Losses(model, Recipe(data="", output="", objective=settings, model={"start_from": "any"}), None)(
+        batch
+    )[0]
     torch.testing.assert_close(loss, (surprise * batch["advantages"]).sum(), atol=1e-3, rtol=1e-4)

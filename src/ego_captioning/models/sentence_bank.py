@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
+_SAME_SENTENCE = 0.995  # a cosine that allows for half-precision rounding
+
 
 def unit_variance(vectors: Tensor) -> Tensor:
     return F.normalize(vectors, dim=-1) * vectors.shape[-1] ** 0.5
@@ -49,14 +51,27 @@ class SentenceBank(nn.Module):
             init.zeros_(tensor)
 
     @torch.no_grad()
-    def add(self, embeddings: Tensor) -> None:
-        """Append unit-length sentence embeddings. The first ones added also set the axes."""
+    def add(self, embeddings: Tensor) -> list[int]:
+        """Append those unit-length sentence embeddings that are new, and return the rows of all.
+
+        The first ones added also set the axes.
+        """
         if not len(self.codes):
             self.centre = embeddings.mean(0)
             centred = (embeddings - self.centre).double()
             axes = torch.linalg.eigh(centred.T @ centred).eigenvectors.T.flip(0)
             self.axes = axes[: len(self.axes)].to(embeddings.dtype).contiguous()
-        self.codes = torch.cat([self.codes, (embeddings - self.centre) @ self.axes.T])
+        codes = (embeddings - self.centre) @ self.axes.T
+        rows = torch.full((len(codes),), -1, device=codes.device)
+        if len(self.codes):
+            held = F.normalize(self.codes, dim=-1)
+            for some_codes, some_rows in zip(codes.split(1024), rows.split(1024), strict=True):
+                cosines, nearest = (F.normalize(some_codes, dim=-1) @ held.T).max(-1)
+                some_rows.copy_(nearest.where(cosines > _SAME_SENTENCE, -1))
+        is_new = rows < 0
+        rows[is_new] = len(self.codes) + torch.arange(int(is_new.sum()), device=codes.device)
+        self.codes = torch.cat([self.codes, codes[is_new]])
+        return rows.tolist()
 
     def blend(self, scores: Tensor, left_out: Tensor | None = None) -> Tensor:
         """The codes' mean under softmax(scores), without each query's row `left_out` (-1 for none)."""

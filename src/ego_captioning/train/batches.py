@@ -26,6 +26,8 @@ from ego_captioning.train.tensor_store import TensorStore
 # sentences: sentence_labels, sentence_rows
 Batch = dict[str, Any]
 
+_SENTENCES_A_STEP = 64
+
 
 @dataclass
 class BatchMaker:
@@ -84,6 +86,10 @@ class Steps(torch.utils.data.Dataset[list[Batch]]):
         self.photos = [photo for photo in self.examples.train for _ in range(repeats.get(photo.origin, 1))]
         self.shares = self.recipe.accumulation * self.processes
         self.photos_a_step = self.recipe.batch_size * self.shares
+        # Few photos come round several times in an epoch, so that no step drowns in sentences.
+        most_sentences = max(_SENTENCES_A_STEP, 4 * self.photos_a_step)
+        least_photos = len(self.examples.sentences) // most_sentences * self.photos_a_step
+        self.photos *= max(1, math.ceil(least_photos / len(self.photos)))
         self.per_epoch = math.ceil(len(self.photos) / self.photos_a_step)
 
     def __len__(self) -> int:
@@ -120,7 +126,7 @@ class Steps(torch.utils.data.Dataset[list[Batch]]):
             batch["sentence_labels"] = self.make_batch.labels(
                 [self.examples.sentences[row] for row in sentence_rows]
             )
-            batch["sentence_rows"] = torch.from_numpy(sentence_rows + self.examples.first_sentence_row)
+            batch["sentence_rows"] = torch.tensor([self.examples.bank_rows[row] for row in sentence_rows])
         return batch
 
 

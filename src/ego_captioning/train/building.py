@@ -53,7 +53,22 @@ def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
     if recipe.vocabulary.no_repeated_words:
         repeatable = {*processor.word_ids([_FUNCTION_WORDS])[0], processor.end_token_id}
         model.generation_config.repeatable_tokens = sorted(repeatable)
+    elif recipe.vocabulary.no_repeated_words is False:
+        model.generation_config.repeatable_tokens = []
+    _fit_length(recipe, model, processor, texts)
     return model, processor
+
+
+def _fit_length(recipe: Recipe, model: Any, processor: CaptionProcessor, texts: list[str]) -> None:
+    """Let a continued model write captions as long as its new ones, and say how many its positions cut."""
+    positions, generation = model.config.max_position_embeddings, model.generation_config
+    chunks = (texts[start : start + 10_000] for start in range(0, len(texts), 10_000))
+    lengths = [len(ids) + 1 for chunk in chunks for ids in processor.word_ids(chunk)]
+    if cut := sum(length > positions for length in lengths):
+        logger.warning("%d of %d captions are cut to this model's %d tokens", cut, len(lengths), positions)
+    learns_captions = recipe.model.start_from and recipe.objective.caption == "cross_entropy"
+    if learns_captions and "max_length" not in recipe.model.generation:
+        generation.max_length = max(generation.max_length, min(max(lengths), positions) + 1)
 
 
 def _new(recipe: Recipe, texts: list[str], has_tags: bool) -> tuple[Any, CaptionProcessor]:

@@ -46,7 +46,7 @@ class Examples:
     train: list[Photo]
     validation: list[Photo]
     sentences: list[str]
-    first_sentence_row: int = 0  # where `sentences` begin in the sentence bank
+    bank_rows: Sequence[int] = ()  # where each of `sentences` stands in the sentence bank
 
     def training_texts(self) -> list[str]:
         return [caption for photo in self.train for caption in photo.captions] + self.sentences

@@ -68,6 +68,13 @@ class Loop:
                         bar.clear()
                         self._end_epoch()
                     self._save_state()
+        self._warn_if_no_better()
+
+    def _warn_if_no_better(self) -> None:
+        start, best = self.progress.history[0], self.progress.best
+        is_worse = best and start["epoch"] == 0 and merit(best["validation"]) < merit(start["validation"])
+        if is_worse and self.accelerator.is_main_process:
+            logger.warning("No epoch beat the starting model on validation: it may serve you better")
 
     def _step(self, batches: list[Batch]) -> None:
         accelerator, settings, step = self.accelerator, self.recipe.optimizer, self.progress.step
@@ -112,7 +119,8 @@ class Loop:
         if not is_finite:
             raise InputError(
                 f"{what} is not finite at step {step or self.progress.step}. The last good checkpoint "
-                f"stays in {self.recipe.output}; try a lower optimizer.learning_rate, or optimizer.clip_norm"
+                f"stays in {self.recipe.output}; "
+                "with another output, try a lower optimizer.learning_rate or optimizer.clip_norm"
             )
 
     def _end_epoch(self) -> None:

@@ -1,9 +1,10 @@
 """What a recipe may say. docs/training.md lists every key."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -12,6 +13,8 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 class Section(BaseModel):
@@ -37,7 +40,7 @@ class Vocabulary(Section):
     tokenizer: str | None = None  # a pretrained one; by default, the words of the training captions
     min_count: PositiveInt = 1
     keep_case_and_punctuation: bool = False
-    no_repeated_words: bool = False
+    no_repeated_words: bool | None = None  # by default as the model that is continued, else no
 
 
 class Photos(Section):
@@ -51,7 +54,7 @@ class Photos(Section):
 
 
 class Sentences(Section):
-    files: list[Path] | Path = []
+    files: list[UserPath] | UserPath = []
     own_share: tuple[float, float] = (0.0, 0.6)
     neighbour_sharpness: float = 15.0
     noise: NonNegativeFloat = 0.3
@@ -89,7 +92,7 @@ class Optimizer(Section):
 
 class Recipe(Section):
     data: str
-    output: Path
+    output: UserPath
     seed: NonNegativeInt = 0
     epochs: PositiveInt = 1
     max_steps: PositiveInt | None = None
@@ -109,6 +112,12 @@ class Recipe(Section):
     sentences: Sentences = Sentences()
     objective: Objective = Objective()
     optimizer: Optimizer = Optimizer()
+
+    @model_validator(mode="after")
+    def _scst_continues(self) -> Self:
+        if self.objective.caption == "scst" and not (self.model.start_from or self.model.take):
+            raise ValueError("SCST refines a trained model: add model.start_from=DIR")
+        return self
 
     def deciding_values(self) -> dict[str, Any]:
         """By dotted key, all that decides the result. The rest may change when a run resumes."""

@@ -140,7 +140,7 @@ def _validate(values: Values, name: str) -> Recipe:
             elif problem["type"] == "missing":
                 problems.append(f"{key} is needed: add {key}=...")
             else:
-                problems.append(f"{key}: {problem['msg']}")
+                problems.append(f"{key}: {problem['msg']}".removeprefix(": Value error, "))
         raise UsageError(f"{name}: {'; '.join(problems)}") from error
 
 

@@ -6,17 +6,19 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
 from accelerate.utils import send_to_device
 from filelock import FileLock, Timeout
 
 from ego_captioning.checkpoints.publish_model import publish_model
 from ego_captioning.checkpoints.remote import check_ready
+from ego_captioning.data.loading import load_dataset
 from ego_captioning.errors import InputError, UsageError
 from ego_captioning.inference.precision import choose_dtype
 from ego_captioning.inference.sharding import is_main_process, process_count
@@ -35,12 +37,16 @@ from ego_captioning.train.shared_space import fill_bank, set_centres
 
 logger = logging.getLogger(__name__)
 
+_LONGEST_WAIT = timedelta(hours=3)  # for the first process, while it downloads or embeds
+
 
 def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
     """Run or resume a recipe, with "key=value" overrides, and return the folder of the best model."""
     stages = load_stages(recipe, overrides)
     for stage in stages.values():
         check_model_keys(stage)  # now, not after days of the stages before it
+    for data in {stage.data for stage in stages.values()} - {next(iter(stages.values())).data}:
+        load_dataset(data)
         if stage.push_to_hub and is_main_process():
             check_ready(stage.push_to_hub)
     for name, stage in stages.items():
@@ -66,19 +72,24 @@ def _accelerator(recipe: Recipe) -> Accelerator:
         fast = (
             choose_dtype("auto", torch.device("cpu")) == torch.bfloat16
             if on_cpu
-            else torch.cuda.is_bf16_supported()
+            else torch.cuda.is_bf16_supported(including_emulation=False)
         )
         precision = "bf16" if fast else "no"
     if precision == "fp16" and on_cpu:
         raise UsageError("mixed_precision=fp16 needs a GPU; on a CPU use bf16 or no")
     AcceleratorState._reset_state()  # it is global, and would hold an earlier stage's precision
+    handlers: list[Any] = [
+        DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+    ]
+    if process_count() > 1:
+        handlers.append(InitProcessGroupKwargs(backend="gloo" if on_cpu else "nccl", timeout=_LONGEST_WAIT))
     accelerator = Accelerator(
         cpu=on_cpu,
         mixed_precision=precision,
         gradient_accumulation_steps=1,
         log_with=recipe.trackers or None,
         project_dir=recipe.output / "logs",
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
+        kwargs_handlers=handlers,
     )
     if accelerator.num_processes != process_count():
         raise InputError(f"only {accelerator.num_processes} of {process_count()} processes are connected")
@@ -122,6 +133,10 @@ def _run_stage(recipe: Recipe, accelerator: Accelerator) -> None:
             recipe.output,
             "finished at" if progress.finished else "resuming after",
             progress.step,
+        )
+    if progress.finished and not (recipe.output / "model").is_dir():
+        raise InputError(
+            f"{recipe.output}: this run has finished, but its model is gone; choose another output"
         )
     if progress.finished:
         return

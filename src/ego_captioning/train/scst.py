@@ -40,7 +40,13 @@ class SelfCritic:
         if "pixels" in batch and not any(x.requires_grad for b in model.backbones() for x in b.parameters()):
             batch = batch | {"features": model.extract_features(**batch["pixels"])}
         encoded, count = encode(model, batch), self.settings.scst_samples
-        labels = self._generate(model, encoded, num_return_sequences=count, temperature=self.settings.scst_temperature, **_SAMPLING)
+        labels = self._generate(
+            model,
+            encoded,
+            num_return_sequences=count,
+            temperature=self.settings.scst_temperature,
+            **_SAMPLING,
+        )
         rewards = self.rewards(labels, batch["references"])
         if self.settings.scst_baseline == "greedy":
             baseline = self.rewards(self._generate(model, encoded, do_sample=False), batch["references"])

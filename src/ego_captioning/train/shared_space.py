@@ -33,12 +33,12 @@ def fill_bank(model: Any, examples: Examples, accelerator: Accelerator) -> None:
     bank = model.context_encoder.bank
     photos = [photo for photo in examples.train if photo.origin != BLANK_ORIGIN]
     texts = list(dict.fromkeys([*examples.sentences, *(photo.captions[0] for photo in photos)]))
-    rows = {text: len(bank.codes) + index for index, text in enumerate(texts)}
-    examples.first_sentence_row = len(bank.codes)
+    backbone = model.config.context_backbone or model.config.backbone
+    embeddings = embed_sentences(texts, backbone, accelerator).to(bank.codes.device)
+    rows = dict(zip(texts, bank.add(embeddings), strict=True))
+    examples.bank_rows = [rows[text] for text in examples.sentences]
     for photo in photos:
         photo.own_sentence = rows[photo.captions[0]]
-    backbone = model.config.context_backbone or model.config.backbone
-    bank.add(embed_sentences(texts, backbone, accelerator).to(bank.codes.device))
     model.config.bank_size = len(bank.codes)
 
 
