@@ -30,8 +30,10 @@ def photos_encoded(monkeypatch):
 
 def test_cached_features_give_the_losses_of_uncached_ones(run):
     still = "model.config={dropout: 0, attention_dropout: 0, activation_dropout: 0}"
-    cached = run("egoformer-debug", FROZEN, still)
-    uncached = run("egoformer-debug", FROZEN, still, "cache_features=false", output="uncached")
+    cached = run("egoformer-debug", FROZEN, still, "optimizer.eps=1e-2")
+    uncached = run(
+        "egoformer-debug", FROZEN, still, "optimizer.eps=1e-2", "cache_features=false", output="uncached"
+    )
     losses = [[entry["loss"] for entry in result.progress.history] for result in (cached, uncached)]
     assert losses[0] == pytest.approx(losses[1], abs=2e-3)
 
