@@ -12,7 +12,7 @@ from ego_captioning.errors import UsageError
 from ego_captioning.inference.batching import Source, caption_in_batches
 from ego_captioning.inference.decoding import Decoder
 from ego_captioning.inference.fused_gelu import fuse_gelu
-from ego_captioning.inference.precision import cast, choose_device, choose_dtype
+from ego_captioning.inference.precision import autocast_encoder_layers, cast, choose_device, choose_dtype
 from ego_captioning.inference.prompted import PromptedDecoder, is_stock_model, load_stock_model
 from ego_captioning.inference.results import Caption, Failure
 from ego_captioning.models.modeling_captioner import CaptionerBase
@@ -51,6 +51,8 @@ class Captioner:
         cast(model, model.backbones() if ours else [model], dtype)
         if ours and self.device.type == "cpu" and dtype == torch.bfloat16:
             fuse_gelu(model)
+        if ours and dtype != torch.float32:
+            autocast_encoder_layers(model, self.device, dtype)
         model.to(self.device).eval()
         self.decoder: Decoder | PromptedDecoder = (Decoder if ours else PromptedDecoder)(
             model, processor, beams, prompt

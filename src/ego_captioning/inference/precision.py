@@ -1,5 +1,7 @@
 """Choose the device, and the fastest number format that it computes natively."""
 
+import re
+
 import torch
 
 from ego_captioning.errors import UsageError
@@ -54,6 +56,13 @@ def cast(model: torch.nn.Module, parts: list[torch.nn.Module], dtype: torch.dtyp
     for module in model.modules():
         for name, buffer in module.named_buffers(recurse=False):
             setattr(module, name, buffer.clone())
+
+
+def autocast_encoder_layers(model: torch.nn.Module, device: torch.device, dtype: torch.dtype) -> None:
+    """Their products run in half precision, and their norms and sums stay in float32."""
+    for name, module in model.named_modules():
+        if re.search(r"visual_encoder\.layers\.\d+$", name) and "forward" not in vars(module):
+            vars(module)["forward"] = torch.autocast(device.type, dtype)(module.forward)
 
 
 def cpu_has_bfloat16() -> bool:

@@ -16,6 +16,8 @@ _PAPER_OPTIONS: dict[str, dict[str, Any]] = {
     "google/vit-base-patch16-224": {"model_type": "vit"},
 }
 
+_CPU_PIXELS_AT_ONCE = 4 * 224 * 224
+
 
 class BackboneOutput(NamedTuple):
     grid: Tensor  # (photos, rows, columns, width)
@@ -94,6 +96,14 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, pixel_values: Tensor) -> BackboneOutput:
+        if not pixel_values.is_cpu or self.training:
+            return self._run(pixel_values)
+        # A CPU is fastest while the activations fit its cache.
+        photos_at_once = max(1, _CPU_PIXELS_AT_ONCE // pixel_values[0, 0].numel())
+        outputs = map(self._run, pixel_values.split(photos_at_once))
+        return BackboneOutput(*map(torch.cat, zip(*outputs, strict=True)))
+
+    def _run(self, pixel_values: Tensor) -> BackboneOutput:
         pixels = pixel_values.to(next(self.parameters()).dtype)
         if self.from_timm:
             if pixels.dtype != torch.float32:  # half-precision convolutions are faster this way round
