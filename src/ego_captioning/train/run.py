@@ -45,10 +45,10 @@ def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
     stages = load_stages(recipe, overrides)
     for stage in stages.values():
         check_model_keys(stage)  # now, not after days of the stages before it
-    for data in {stage.data for stage in stages.values()} - {next(iter(stages.values())).data}:
-        load_dataset(data)
         if stage.push_to_hub and is_main_process():
             check_ready(stage.push_to_hub)
+    for data in {stage.data for stage in stages.values()} - {next(iter(stages.values())).data}:
+        load_dataset(data)
     for name, stage in stages.items():
         accelerator = _accelerator(stage)
         if len(stages) > 1 and accelerator.is_main_process:
