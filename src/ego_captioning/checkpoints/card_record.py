@@ -101,6 +101,6 @@ def _without_paths(value: Any, key: str = "") -> Any:
 
 
 def _came_from_hub(name: str, kind: str) -> bool:
-    """`photos/anna` could be a folder or a repository. The Hub's cache tells which training read."""
+    """`photos/kitchen` could be a folder or a repository. The Hub's cache tells which training read."""
     cached = Path(constants.HF_HUB_CACHE, f"{kind}--{name.replace('/', '--')}")
     return not is_local_path(name) and cached.is_dir()

@@ -9,7 +9,7 @@ from ego_captioning.errors import UsageError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_diary_argument(parser)
     parser.add_argument("photo", metavar="PHOTO", help=PHOTO_HELP)
-    parser.add_argument("caption", nargs="?", metavar="CAPTION", help='such as "I am having tea with Anna."')
+    parser.add_argument("caption", nargs="?", metavar="CAPTION", help='such as "I am having tea outside."')
     parser.add_argument("--undo", action="store_true", help="go back to the model's caption")
 
 
