@@ -7,11 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ego_captioning.errors import InputError
+
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("EGO_CAPTIONING_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ego-captioning"
+
+
+def require_new_or_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists and is not an empty folder")
 
 
 def _hidden_sibling(path: Path) -> Path:

@@ -48,10 +48,8 @@ def test_every_layout_gives_the_same_rows(tmp_path, layout, caplog):
     assert not caplog.records
 
 
-def test_the_three_statements_of_the_classes_agree():
-    assert (
-        egocap.CLASSES == records.CLASSES == {head: tuple(names) for head, names in CONTEXT_CLASSES.items()}
-    )
+def test_the_loading_script_has_the_packages_classes():
+    assert {head: tuple(names) for head, names in CONTEXT_CLASSES.items()} == egocap.CLASSES
 
 
 def test_tags_are_optional_and_each_row_is_a_vote(tmp_path, caplog):

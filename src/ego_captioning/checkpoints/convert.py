@@ -12,7 +12,7 @@ from ego_captioning.checkpoints.authors_files import fill_model, read_state_dict
 from ego_captioning.checkpoints.quiet import quiet_transformers
 from ego_captioning.data.text_files import read_text
 from ego_captioning.errors import InputError, UsageError
-from ego_captioning.files import atomic_folder
+from ego_captioning.files import atomic_folder, require_new_or_empty
 from ego_captioning.models.configuration_egoformer import EgoFormerConfig
 from ego_captioning.models.configuration_puret import PureTConfig
 from ego_captioning.models.image_processing_captioner import CaptionImageProcessor
@@ -30,8 +30,7 @@ def convert(kind: str, checkpoint: Path, output: Path, vocabulary: Path | None =
         raise UsageError("PureT's checkpoint has no words in it: pass the authors' file as --vocabulary")
     if kind != "puret" and vocabulary is not None:
         raise UsageError(f"--vocabulary is for puret; {kind} uses the vocabulary of {BERT}")
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(f"{output}: already exists and is not an empty folder")
+    require_new_or_empty(output)
     with quiet_transformers():
         model, processor = _puret(checkpoint, vocabulary) if vocabulary else _egoformer(checkpoint, kind)
         with atomic_folder(output) as folder:

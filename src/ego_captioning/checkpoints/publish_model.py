@@ -12,8 +12,7 @@ from ego_captioning.checkpoints.card_record import RECORD, public_record, read_r
 from ego_captioning.checkpoints.loading import load_captioner, locate
 from ego_captioning.checkpoints.quiet import quiet_transformers
 from ego_captioning.checkpoints.remote import Repository, check_ready, scratch_folder
-from ego_captioning.errors import InputError
-from ego_captioning.files import atomic_folder
+from ego_captioning.files import atomic_folder, require_new_or_empty
 from ego_captioning.models.remote_code import add_code
 
 
@@ -36,8 +35,7 @@ def publish_model(
 def model_to_folder(model: str | Path, folder: str | Path, *, card: str | Path | None = None) -> None:
     """Write what `publish_model` would send into a new or empty folder."""
     folder = Path(folder).expanduser()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists and is not an empty folder")
+    require_new_or_empty(folder)
     source = _Model(model, card)
     with atomic_folder(folder) as partial:
         source.write(partial, folder.resolve().name)

@@ -9,8 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from ego_captioning.data.photo_index import clean_name, is_photo_name
-from ego_captioning.data.records import CLASSES, Annotations, Record, clean_texts, keyword
+from ego_captioning.data.records import Annotations, Record, clean_texts, keyword
 from ego_captioning.data.splits import split_named
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 # In order of preference, in lower case and without punctuation.
 _FILE = re.compile(r"(image|img|photo|picture|pic|frame)?(file)?(path|name)?s?")
@@ -26,7 +27,7 @@ _OTHERS = {
     "where": ("where",),
     "when": ("when",),
     "whom": ("whom", "who"),
-    **{f"{head}_votes": (f"{head}votes",) for head in CLASSES},
+    **{f"{head}_votes": (f"{head}votes",) for head in CONTEXT_CLASSES},
 }
 _TAG_SPELLINGS = {
     **dict.fromkeys(("n/a", "ambiguous"), "na"),
@@ -130,7 +131,7 @@ def _unpacked(cell: Any) -> Any:
 
 
 def _read_tags(annotations: Annotations, record: Record, values: dict[str, Any]) -> None:
-    for head, classes in CLASSES.items():
+    for head, classes in CONTEXT_CLASSES.items():
         cast = [
             _TAG_SPELLINGS.get(tag, tag) for tag in map(keyword, clean_texts(_unpacked(values.get(head))))
         ]

@@ -9,7 +9,6 @@ from ego_captioning.data.json_layouts import COCO, EGOCAP, KARPATHY
 from ego_captioning.data.photo_index import PhotoIndex
 from ego_captioning.data.records import (
     AMBIGUOUS,
-    CLASSES,
     IN_TWO_SPLITS,
     NO_CAPTION,
     SPLITS,
@@ -17,6 +16,7 @@ from ego_captioning.data.records import (
     Record,
 )
 from ego_captioning.data.splits import split_named, split_of_file
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 
 def find_photos(annotations: Annotations, index: PhotoIndex) -> None:
@@ -94,7 +94,7 @@ def _merged(group: list[Record], annotations: Annotations) -> Record:
     record.captions = [caption for other in group for caption in other.captions]
     record.origin = next((other.origin for other in group if other.origin), "")
     record.source_labels = list(dict.fromkeys(label for other in group for label in other.source_labels))
-    for head, classes in CLASSES.items():
+    for head, classes in CONTEXT_CLASSES.items():
         # Each row's tag is a vote.
         if voters := [other for other in group if head in other.votes]:
             votes = [

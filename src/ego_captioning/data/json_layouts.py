@@ -6,9 +6,10 @@ from typing import Any
 
 from ego_captioning.data.columns import add_row, match_columns, read_id
 from ego_captioning.data.photo_index import clean_name, is_photo_name
-from ego_captioning.data.records import CLASSES, NO_CAPTION, Annotations, Record, clean_texts
+from ego_captioning.data.records import NO_CAPTION, Annotations, Record, clean_texts
 from ego_captioning.data.splits import split_named
 from ego_captioning.errors import InputError
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 EGOCAP, COCO, KARPATHY = "EgoCap", "COCO", "Karpathy"
 _EXAMPLE = '{"file": "photo.jpg", "caption": "I am walking."}'
@@ -160,8 +161,8 @@ def read_egocap(path: Path) -> Annotations:
             row["captions"],
             split,
             photo=row["image"] if Path(row["image"]).is_file() else None,
-            tags={head: row[head] for head in CLASSES if row[head]},
-            votes={head: row[f"{head}_votes"] for head in CLASSES if row[head]},
+            tags={head: row[head] for head in CONTEXT_CLASSES if row[head]},
+            votes={head: row[f"{head}_votes"] for head in CONTEXT_CLASSES if row[head]},
             origin=row["origin"],
             source_labels=row["source_labels"],
         )

@@ -9,11 +9,6 @@ from typing import Any
 from ego_captioning.errors import InputError
 
 SPLITS = ("train", "validation", "test")
-CLASSES = {
-    "where": ("indoor", "outdoor", "na"),
-    "when": ("daytime", "night", "na"),
-    "whom": ("human", "object", "na"),
-}
 NO_PHOTO = "skipped, no photo found"
 NO_CAPTION = "skipped, no caption"
 AMBIGUOUS = "several photos have this name, so give its folder too"

@@ -8,7 +8,8 @@ import datasets
 import pyarrow as pa
 
 from ego_captioning.data.egocap import features
-from ego_captioning.data.records import CLASSES, Annotations, Record
+from ego_captioning.data.records import Annotations, Record
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 
 def to_table(records: Sequence[Record], photos: Sequence[bytes] | None = None) -> pa.Table:
@@ -26,7 +27,7 @@ def to_table(records: Sequence[Record], photos: Sequence[bytes] | None = None) -
         "origin": [record.origin for record in records],
         "source_labels": [record.source_labels for record in records],
     }
-    for head, classes in CLASSES.items():
+    for head, classes in CONTEXT_CLASSES.items():
         columns[head] = [classes.index(r.tags[head]) if head in r.tags else None for r in records]
         columns[f"{head}_votes"] = [record.votes.get(head) for record in records]
     return pa.Table.from_pydict(columns, schema=features().arrow_schema)

@@ -13,14 +13,10 @@ from ego_captioning.diary.spans import When, parse_span
 from ego_captioning.diary.store import Store
 from ego_captioning.diary.words import key_words, subject
 from ego_captioning.errors import InputError, UsageError
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 logger = logging.getLogger(__name__)
 
-CONTEXT_CHOICES = {
-    "where": ("indoor", "outdoor", "na"),
-    "when": ("daytime", "night", "na"),
-    "whom": ("human", "object", "na"),
-}
 # On the scale of SigLIP's cosines, where a good match stands about 0.08 above the rest.
 WORDS_WEIGHT = 0.03
 _CORRECTED_WORDS_WEIGHT = 0.25  # a name that a person wrote is in no embedding
@@ -37,8 +33,8 @@ def photo_filter(store: Store, start: When | None, end: When | None, **context: 
     for head, wanted in context.items():
         if wanted is None:
             continue
-        if wanted not in CONTEXT_CHOICES[head]:
-            raise UsageError(f"{head} is one of {', '.join(CONTEXT_CHOICES[head])}, not {wanted!r}")
+        if wanted not in CONTEXT_CLASSES[head]:
+            raise UsageError(f"{head} is one of {', '.join(CONTEXT_CLASSES[head])}, not {wanted!r}")
         condition += f' AND "{head}" = ?'
         values.append(wanted)
     return condition, values

@@ -36,6 +36,10 @@ def freeze_parts(model: Any, settings: Optimizer) -> dict[str, float]:
     return rates
 
 
+def backbones_are_frozen(model: Any) -> bool:
+    return not any(x.requires_grad for backbone in model.backbones() for x in backbone.parameters())
+
+
 def make_optimizer(model: Any, rates: dict[str, float], settings: Optimizer) -> torch.optim.AdamW:
     groups = defaultdict(list)
     for name, rate in rates.items():

@@ -30,7 +30,7 @@ from ego_captioning.train.building import build, check_model_keys
 from ego_captioning.train.examples import Examples, load_examples
 from ego_captioning.train.loop import Loop
 from ego_captioning.train.objectives import Losses
-from ego_captioning.train.optimization import freeze_parts
+from ego_captioning.train.optimization import backbones_are_frozen, freeze_parts
 from ego_captioning.train.recipe import Recipe
 from ego_captioning.train.recipe_files import load_stages
 from ego_captioning.train.shared_space import fill_bank, set_centres
@@ -69,12 +69,8 @@ def _accelerator(recipe: Recipe) -> Accelerator:
     )
     precision: str = recipe.mixed_precision
     if precision == "auto":
-        fast = (
-            choose_dtype("auto", torch.device("cpu")) == torch.bfloat16
-            if on_cpu
-            else torch.cuda.is_bf16_supported(including_emulation=False)
-        )
-        precision = "bf16" if fast else "no"
+        fastest = choose_dtype("auto", torch.device("cpu" if on_cpu else "cuda"))
+        precision = "bf16" if fastest == torch.bfloat16 else "no"
     if precision == "fp16" and on_cpu:
         raise UsageError("mixed_precision=fp16 needs a GPU; on a CPU use bf16 or no")
     AcceleratorState._reset_state()  # it is global, and would hold an earlier stage's precision
@@ -180,9 +176,8 @@ def _check_objective(recipe: Recipe, examples: Examples, model: Any) -> None:
 def _prepare_photos(
     recipe: Recipe, examples: Examples, model: Any, processor: Any, accelerator: Accelerator
 ) -> BatchMaker:
-    is_frozen = not any(x.requires_grad for backbone in model.backbones() for x in backbone.parameters())
     images, store = processor.image_processor, None
-    if recipe.cache_features and is_frozen and not recipe.photos.augment:
+    if recipe.cache_features and backbones_are_frozen(model) and not recipe.photos.augment:
         store = feature_cache.feature_store(model, images, feature_cache.backbone_dtype(accelerator))
     examples.train = feature_cache.keep_readable(examples.train, store, accelerator)
     examples.validation = feature_cache.keep_readable(examples.validation, store, accelerator)

@@ -6,11 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ego_captioning.inference.confidence import up_to_the_end
 from ego_captioning.metrics.cider import CiderD
 from ego_captioning.models.modeling_captioner import IGNORED
 from ego_captioning.train.batches import Batch
 from ego_captioning.train.examples import Photo
 from ego_captioning.train.objectives import encode
+from ego_captioning.train.optimization import backbones_are_frozen
 from ego_captioning.train.recipe import Objective
 
 # The gradient is that of the model's tempered distribution, so nothing else may reshape it while sampling.
@@ -37,7 +39,7 @@ class SelfCritic:
     @torch.no_grad()
     def sample(self, model: Any, batch: Batch) -> Batch:
         """The batch with samples as its `labels`, their `advantages` and the mean `reward`."""
-        if "pixels" in batch and not any(x.requires_grad for b in model.backbones() for x in b.parameters()):
+        if "pixels" in batch and backbones_are_frozen(model):
             batch = batch | {"features": model.extract_features(**batch["pixels"])}
         encoded, count = encode(model, batch), self.settings.scst_samples
         labels = self._generate(
@@ -64,5 +66,4 @@ class SelfCritic:
         if hasattr(model.generation_config, "repeatable_tokens"):
             options["repeatable_tokens"] = []
         ids = model.generate(encoder_outputs=encoded, **_PLAIN, **options)[:, 1:]
-        is_end = (ids == self.processor.end_token_id).long()
-        return ids.masked_fill(is_end.cumsum(1) - is_end > 0, IGNORED)
+        return ids.where(up_to_the_end(ids, [self.processor.end_token_id]), IGNORED)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ego_captioning.data.columns import plain_name
-from ego_captioning.data.records import CLASSES
 from ego_captioning.data.text_files import read_text
 from ego_captioning.errors import InputError
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 _FILE_KEYS = ("file", "filename", "image", "imagepath", "path")
 _ID_KEYS = ("imageid", "cocoid", "id")
@@ -109,7 +109,7 @@ def _prediction(row: Any, place: str) -> Prediction:
     if not isinstance(caption, str):
         found = f"a list of {len(caption)}" if type(caption) is list else json.dumps(caption)[:40]
         raise ValueError(f"{place} ({file or image_id}): the caption must be one string, not {found}")
-    tags = {head: str(fields[head]).strip().lower() for head in CLASSES if fields.get(head)}
+    tags = {head: str(fields[head]).strip().lower() for head in CONTEXT_CLASSES if fields.get(head)}
     return Prediction(caption, tags, file, image_id)
 
 

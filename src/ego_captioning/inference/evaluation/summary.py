@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ego_captioning.data.records import CLASSES
 from ego_captioning.data.references import Reference
 from ego_captioning.inference.evaluation.predictions import Prediction
 from ego_captioning.inference.formats import one_line
 from ego_captioning.metrics.bootstrap import differences, intervals
 from ego_captioning.metrics.measure import Measure, Scores
 from ego_captioning.metrics.scoring import score_captions
+from ego_captioning.models.context_tags import CONTEXT_CLASSES
 
 FORMAT_VERSION = 1
 
@@ -24,7 +24,7 @@ LABELS = {
     "rouge_l": "ROUGE-L",
     "cider": "CIDEr",
     "spice": "SPICE",
-    **{f"{head}_accuracy": f"{head} accuracy" for head in CLASSES},
+    **{f"{head}_accuracy": f"{head} accuracy" for head in CONTEXT_CLASSES},
 }
 
 
@@ -42,7 +42,7 @@ def score_system(
 ) -> System:
     captions = score_captions([p.caption for p in predictions], [r.captions for r in references], metrics)
     measures = dict(captions.measures)
-    for head in CLASSES:
+    for head in CONTEXT_CLASSES:
         if any(head in prediction.tags for prediction in predictions):
             right = [
                 prediction.tags.get(head) == reference.tags[head] if head in reference.tags else np.nan
@@ -92,7 +92,7 @@ def _corpus_summary(systems: Sequence[System], references: Sequence[Reference]) 
         for system in systems
     )
     summary: dict[str, Any] = {"images": len(references), **first}
-    for head in CLASSES:
+    for head in CONTEXT_CLASSES:
         if any(f"{head}_accuracy" in system.scores.corpus for system in systems):
             counts = Counter(reference.tags[head] for reference in references if head in reference.tags)
             commonest, count = counts.most_common(1)[0]
