@@ -8,19 +8,25 @@ from accelerate import Accelerator
 from ego_captioning.models.layers import Trace
 from ego_captioning.train import feature_cache
 from ego_captioning.train.examples import Photo
+from ego_captioning.train.tensor_store import TensorStore
 
 BATCH = 50
 
 
 @torch.no_grad()
-def caption_cached(model: Any, processor: Any, photos: list[Photo], **options: Any) -> list[str]:
-    """Call it after a training run, whose precision it takes over."""
+def cache_photos(model: Any, processor: Any, photos: list[Photo]) -> TensorStore:
+    """The precision is that of the last training run or `Accelerator`."""
     accelerator, images = Accelerator(), processor.image_processor
     store = feature_cache.feature_store(model, images, feature_cache.backbone_dtype(accelerator))
     if len(feature_cache.keep_readable(photos, store, accelerator)) < len(photos):
         raise SystemExit("every photo of a study must be readable")
     feature_cache.fill(store, photos, model, images, accelerator)
-    captions = []
+    return store
+
+
+@torch.no_grad()
+def caption_cached(model: Any, processor: Any, photos: list[Photo], **options: Any) -> list[str]:
+    store, captions = cache_photos(model, processor, photos), []
     for start in range(0, len(photos), BATCH):
         encoded = model.encode_features(
             feature_cache.read_features(store, photos[start : start + BATCH]), None, Trace()

@@ -30,6 +30,13 @@ def local_process_index() -> int:
     return int(os.environ["LOCAL_RANK"]) if process_count() > 1 else 0
 
 
+def processes_use_cpu() -> bool:
+    import torch
+    from accelerate.utils import parse_flag_from_env
+
+    return not torch.cuda.is_available() or parse_flag_from_env("ACCELERATE_USE_CPU")
+
+
 def from_main_process(value: Value) -> Value:
     return value if process_count() == 1 else _gather(value)[0]
 
@@ -66,7 +73,7 @@ def _state() -> Any:
 
     ours_to_end = not torch.distributed.is_initialized()
     # Without `cpu`, processes on a machine with no GPU stay unconnected and each does all the work.
-    state = PartialState(cpu=not torch.cuda.is_available() or os.environ.get("ACCELERATE_USE_CPU") == "1")
+    state = PartialState(cpu=processes_use_cpu())
     if state.num_processes != process_count():
         raise RuntimeError(f"only {state.num_processes} of {process_count()} processes are connected")
     if ours_to_end:

@@ -20,6 +20,7 @@ from torch import Tensor
 
 from ego_captioning.checkpoints.text_tower import TextTower
 from ego_captioning.files import cache_folder
+from ego_captioning.inference.fused_gelu import fuse_gelu
 from ego_captioning.models.backbone import photo_shapes, stack_grids
 from ego_captioning.models.modeling_captioner import Features
 from ego_captioning.models.photo_reader import PhotoError, read_photo
@@ -90,7 +91,7 @@ def fill(
     if own := missing[accelerator.process_index :: accelerator.num_processes]:
         model = copy.deepcopy(model).to(accelerator.device).eval()
         for backbone in model.backbones():
-            backbone.to(backbone_dtype(accelerator))
+            fuse_gelu(backbone.to(backbone_dtype(accelerator)))
         pending: dict[str, Features] = {}
         for start in progress_bar(range(0, len(own), _BATCH), desc="Caching features", unit="batch"):
             batch = own[start : start + _BATCH]
@@ -126,7 +127,7 @@ def embed_sentences(sentences: Sequence[str], backbone: str, accelerator: Accele
         store = sentence_store(backbone, backbone_dtype(accelerator))
         if missing := [(key, text) for key, text in zip(keys, sentences, strict=True) if key not in store]:
             tower = TextTower.load(backbone, backbone_dtype(accelerator))
-            tower.model.to(accelerator.device)
+            fuse_gelu(tower.model.to(accelerator.device))
             for start in progress_bar(range(0, len(missing), _SENTENCES_A_FILE), desc="Embedding sentences"):
                 some_keys, texts = zip(*missing[start : start + _SENTENCES_A_FILE], strict=True)
                 store.add(

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ from ego_captioning.checkpoints.remote import check_ready
 from ego_captioning.data.loading import load_dataset
 from ego_captioning.errors import InputError, UsageError
 from ego_captioning.inference.precision import choose_dtype
-from ego_captioning.inference.sharding import is_main_process, process_count
+from ego_captioning.inference.sharding import is_main_process, process_count, processes_use_cpu
 from ego_captioning.models.sentence_bank import CentredEmbedding
 from ego_captioning.models.tokenization_words import OTHER_START
 from ego_captioning.train import feature_cache, state
@@ -63,10 +62,7 @@ def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
 
 
 def _accelerator(recipe: Recipe) -> Accelerator:
-    on_cpu = not torch.cuda.is_available() or os.environ.get("ACCELERATE_USE_CPU", "").lower() in (
-        "1",
-        "true",
-    )
+    on_cpu = processes_use_cpu()
     precision: str = recipe.mixed_precision
     if precision == "auto":
         fastest = choose_dtype("auto", torch.device("cpu" if on_cpu else "cuda"))
@@ -140,8 +136,8 @@ def _run_stage(recipe: Recipe, accelerator: Accelerator) -> None:
     with accelerator.local_main_process_first():
         model, processor = build(recipe, examples)
     rates = freeze_parts(model, recipe.optimizer)
-    make_batch = _prepare_photos(recipe, examples, model, processor, accelerator)
     _check_objective(recipe, examples, model)
+    make_batch = _prepare_photos(recipe, examples, model, processor, accelerator)
     fill_bank(model, examples, accelerator)
 
     other_start = (

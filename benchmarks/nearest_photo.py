@@ -1,0 +1,41 @@
+"""The baseline that learns nothing: each photo gets the first caption of the nearest training photo.
+
+    python benchmarks/nearest_photo.py DATA [--split test] > nearest.jsonl
+
+Nearness is the cosine of the starter's backbone's embeddings, which come from the training cache.
+"""
+
+import argparse
+import json
+
+import torch
+from accelerate import Accelerator
+from cached_captions import cache_photos
+from torch.nn import functional as F
+
+from ego_captioning import load_dataset
+from ego_captioning.checkpoints.loading import load_captioner
+from ego_captioning.inference.precision import choose_device, choose_dtype
+from ego_captioning.train.examples import split_photos
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data")
+    parser.add_argument("--split", default="test")
+    arguments = parser.parse_args()
+
+    Accelerator(mixed_precision="bf16" if choose_dtype("auto", choose_device()) == torch.bfloat16 else "no")
+    splits = load_dataset(arguments.data)
+    known, asked = split_photos(splits["train"]), split_photos(splits[arguments.split])
+    store = cache_photos(*load_captioner("egoformer"), known + asked)
+    known_embeddings, asked_embeddings = (
+        F.normalize(torch.stack([store[photo.feature_key]["pooled"] for photo in photos]).float())
+        for photos in (known, asked)
+    )
+    for photo, nearest in zip(asked, (asked_embeddings @ known_embeddings.T).argmax(1), strict=True):
+        print(json.dumps({"file": photo.name, "caption": known[nearest].captions[0]}))
+
+
+if __name__ == "__main__":
+    main()
