@@ -15,12 +15,12 @@ BATCH = 50
 
 @torch.no_grad()
 def cache_photos(model: Any, processor: Any, photos: list[Photo]) -> TensorStore:
-    """The precision is that of the last training run or `Accelerator`."""
     accelerator, images = Accelerator(), processor.image_processor
-    store = feature_cache.feature_store(model, images, feature_cache.backbone_dtype(accelerator))
+    dtype = feature_cache.backbone_dtype("auto", accelerator)
+    store = feature_cache.feature_store(model, images, dtype)
     if len(feature_cache.keep_readable(photos, store, accelerator)) < len(photos):
         raise SystemExit("every photo of a study must be readable")
-    feature_cache.fill(store, photos, model, images, accelerator)
+    feature_cache.fill(store, photos, model, images, dtype, accelerator)
     return store
 
 

@@ -9,13 +9,11 @@ import argparse
 import json
 
 import torch
-from accelerate import Accelerator
 from cached_captions import cache_photos
 from torch.nn import functional as F
 
 from ego_captioning import load_dataset
 from ego_captioning.checkpoints.loading import load_captioner
-from ego_captioning.inference.precision import choose_device, choose_dtype
 from ego_captioning.train.examples import split_photos
 
 
@@ -25,7 +23,6 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     arguments = parser.parse_args()
 
-    Accelerator(mixed_precision="bf16" if choose_dtype("auto", choose_device()) == torch.bfloat16 else "no")
     splits = load_dataset(arguments.data)
     known, asked = split_photos(splits["train"]), split_photos(splits[arguments.split])
     store = cache_photos(*load_captioner("egoformer"), known + asked)

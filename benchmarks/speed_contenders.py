@@ -20,7 +20,7 @@ import torch
 import ego_captioning
 from ego_captioning.inference.batching import caption_in_batches
 from ego_captioning.inference.captioner import Captioner
-from ego_captioning.inference.precision import choose_device, choose_dtype
+from ego_captioning.inference.precision import choose_backbone_dtype, choose_device, choose_dtype
 from ego_captioning.inference.results import Caption
 from ego_captioning.models.image_processing_captioner import CaptionImageProcessor
 from ego_captioning.models.photo_reader import read_photo
@@ -226,7 +226,7 @@ def hardware(job: Job) -> str:
     device = choose_device(job.device)
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     name = torch.cpu.get_capabilities().get("cpu_name", name) if device.type == "cpu" else name
-    fast = str(choose_dtype("auto", device)).removeprefix("torch.")
+    fast = str(choose_backbone_dtype("auto", device)).removeprefix("torch.")
     return f"{name}, {torch.get_num_threads()} threads, fast path in {fast}, torch {torch.__version__}"
 
 

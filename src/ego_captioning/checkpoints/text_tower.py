@@ -17,7 +17,7 @@ class TextTower:
         self.model, self.tokenizer = model, tokenizer
 
     @classmethod
-    def load(cls, backbone: str, dtype: torch.dtype = torch.float32) -> Self:
+    def load(cls, backbone: str) -> Self:
         failure = None
         for cached_only in (True, False):  # so that a search needs no network, and waits for none
             try:
@@ -25,7 +25,7 @@ class TextTower:
                     config = AutoConfig.from_pretrained(backbone, local_files_only=cached_only)
                     if config.model_type != "siglip":
                         raise InputError(f"the backbone {backbone} has no SigLIP text tower")
-                    options = {"config": config.text_config, "dtype": dtype, "use_safetensors": True}
+                    options = {"config": config.text_config, "dtype": torch.float32, "use_safetensors": True}
                     model = SiglipTextModel.from_pretrained(backbone, local_files_only=cached_only, **options)
                     return cls(model, AutoTokenizer.from_pretrained(backbone, local_files_only=cached_only))
             except InputError:
@@ -37,7 +37,7 @@ class TextTower:
         ) from failure
 
     @torch.no_grad()
-    def embed(self, sentences: Sequence[str], batch_size: int = 32) -> Tensor:
+    def embed(self, sentences: Sequence[str], batch_size: int = 8) -> Tensor:
         """(sentences, width), of unit length, in float32 on the CPU."""
         # SigLIP reads its embedding off the last position, so the padding must be as long as in its training.
         length = self.model.config.max_position_embeddings

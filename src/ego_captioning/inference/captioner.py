@@ -11,8 +11,7 @@ from ego_captioning.checkpoints.loading import load_captioner, locate
 from ego_captioning.errors import UsageError
 from ego_captioning.inference.batching import Source, caption_in_batches
 from ego_captioning.inference.decoding import Decoder
-from ego_captioning.inference.fused_gelu import fuse_gelu
-from ego_captioning.inference.precision import autocast_encoder_layers, cast, choose_device, choose_dtype
+from ego_captioning.inference.precision import choose_device, choose_dtype, set_precision
 from ego_captioning.inference.prompted import PromptedDecoder, is_stock_model, load_stock_model
 from ego_captioning.inference.results import Caption, Failure
 from ego_captioning.models.modeling_captioner import CaptionerBase
@@ -23,10 +22,10 @@ class Captioner:
     """A model with its processor, ready to caption.
 
     Args:
-        model: It is moved to `device` and, on the fast path, partly cast to half precision, in place.
+        model: It is moved to `device` and, on the fast path, partly rounded to 16 or 8 bits, in place.
         device: By default the GPU, if there is one.
-        precision: "auto" is the fast path: reduced JPEG decoding, and half-precision backbones where the
-            hardware has the instructions. "float32" is the exact path.
+        precision: "auto" is the fast path: reduced JPEG decoding, and backbones in 16 or 8 bits where
+            the hardware has the instructions. "float32" is the exact path.
         beams: By default the checkpoint's own number.
         prompt: The words that each caption starts with; for a chat model, the request.
     """
@@ -45,14 +44,10 @@ class Captioner:
             raise UsageError(f"the number of beams must be 1 or more, not {beams}")
         self.model, self.processor, self.precision = model, processor, precision
         self.device = choose_device(device)
-        dtype = choose_dtype(precision, self.device)
-        ours = isinstance(model, CaptionerBase)
-        # Our decoders stay in float32: they cost little, and rounding there changes words.
-        cast(model, model.backbones() if ours else [model], dtype)
-        if ours and self.device.type == "cpu" and dtype == torch.bfloat16:
-            fuse_gelu(model)
-        if ours and dtype != torch.float32:
-            autocast_encoder_layers(model, self.device, dtype)
+        if ours := isinstance(model, CaptionerBase):
+            set_precision(model, precision, self.device)
+        elif model.dtype != (dtype := choose_dtype(precision, self.device)):
+            model.to(dtype)
         model.to(self.device).eval()
         self.decoder: Decoder | PromptedDecoder = (Decoder if ours else PromptedDecoder)(
             model, processor, beams, prompt

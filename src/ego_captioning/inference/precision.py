@@ -5,7 +5,10 @@ import re
 import torch
 
 from ego_captioning.errors import UsageError
+from ego_captioning.inference.fused_gelu import fuse_gelu
+from ego_captioning.inference.int8 import Int8Layer, quantise, quantise_transformer_block
 from ego_captioning.inference.sharding import local_process_index
+from ego_captioning.models.modeling_captioner import CaptionerBase
 
 PRECISIONS = ("auto", "float32")
 
@@ -42,32 +45,61 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
-def cast(model: torch.nn.Module, parts: list[torch.nn.Module], dtype: torch.dtype) -> None:
-    """Cast parts of a model in place."""
-    parts = [part for part in parts if next(part.parameters()).dtype != dtype]
-    for part in parts:
-        part.to(dtype)
-    if not parts:
+def choose_backbone_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """As `choose_dtype`, or int8 on a CPU that is fast at that and not at bfloat16."""
+    dtype = choose_dtype(precision, device)
+    return torch.int8 if precision == "auto" and dtype == torch.float32 and cpu_has_int8() else dtype
+
+
+def speed_up(backbone: torch.nn.Module, dtype: torch.dtype) -> None:
+    """Make a frozen backbone compute in `dtype`, in place."""
+    if dtype == torch.int8:
+        quantise(backbone)
+    else:
+        fuse_gelu(backbone.to(dtype))
+
+
+def set_precision(model: CaptionerBase, precision: str, device: torch.device) -> None:
+    """In place. Decoders stay in float32: they cost little, and rounding there changes words."""
+    dtype = choose_backbone_dtype(precision, device)
+    if dtype != torch.int8 and any(isinstance(module, Int8Layer) for module in model.modules()):
+        raise UsageError("the CPU's fast path has rounded this model to 8 bits: load it again")
+    if dtype == torch.float32:
+        for backbone in model.backbones():
+            backbone.float()
         return
-    # A checkpoint is mapped into memory whole, and stays there while any tensor is a view of it.
+    for backbone in model.backbones():
+        speed_up(backbone, dtype)
+    for name, layer in list(model.named_modules()):
+        if not re.search(r"visual_encoder\.layers\.\d+$", name):
+            continue
+        if dtype == torch.int8:
+            quantise_transformer_block(layer)
+        elif "forward" not in vars(layer):  # the norms and sums stay in float32
+            vars(layer)["forward"] = torch.autocast(device.type, dtype)(layer.forward)
+    _let_go_of_the_checkpoint(model)
+
+
+def _let_go_of_the_checkpoint(model: torch.nn.Module) -> None:
+    """A checkpoint is mapped into memory whole, and stays there while any tensor is a view of it."""
     for parameter in model.parameters():
-        if parameter.dtype != dtype:
+        if parameter.dtype == torch.float32:
             parameter.data = parameter.data.clone()
     for module in model.modules():
         for name, buffer in module.named_buffers(recurse=False):
             setattr(module, name, buffer.clone())
 
 
-def autocast_encoder_layers(model: torch.nn.Module, device: torch.device, dtype: torch.dtype) -> None:
-    """Their products run in half precision, and their norms and sums stay in float32."""
-    for name, module in model.named_modules():
-        if re.search(r"visual_encoder\.layers\.\d+$", name) and "forward" not in vars(module):
-            vars(module)["forward"] = torch.autocast(device.type, dtype)(module.forward)
-
-
 def cpu_has_bfloat16() -> bool:
-    """Without the instructions, PyTorch emulates bfloat16, several times slower than float32."""
-    capabilities = torch.cpu.get_capabilities()
-    return torch.backends.mkldnn.is_available() and any(
-        capabilities.get(name) for name in ("avx512_bf16", "amx_bf16")
-    )
+    """Whether it beats float32. Intel's AVX-512 version does not, and emulation is several times slower."""
+    is_intel = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return _cpu_has("amx_bf16") or (_cpu_has("avx512_bf16") and not is_intel)
+
+
+def cpu_has_int8() -> bool:
+    """Without VNNI, sums of 8-bit products overflow."""
+    return _cpu_has("avx512_vnni") or _cpu_has("avx_vnni")
+
+
+def _cpu_has(instructions: str) -> bool:
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get(instructions))

@@ -20,7 +20,7 @@ from torch import Tensor
 
 from ego_captioning.checkpoints.text_tower import TextTower
 from ego_captioning.files import cache_folder
-from ego_captioning.inference.fused_gelu import fuse_gelu
+from ego_captioning.inference.precision import choose_backbone_dtype, speed_up
 from ego_captioning.models.backbone import photo_shapes, stack_grids
 from ego_captioning.models.modeling_captioner import Features
 from ego_captioning.models.photo_reader import PhotoError, read_photo
@@ -42,7 +42,10 @@ def content_key(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def backbone_dtype(accelerator: Accelerator) -> torch.dtype:
+def backbone_dtype(mixed_precision: str, accelerator: Accelerator) -> torch.dtype:
+    """By default the cache is filled as the fast path would caption."""
+    if mixed_precision == "auto":
+        return choose_backbone_dtype("auto", accelerator.device)
     return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(accelerator.mixed_precision, torch.float32)
 
 
@@ -84,14 +87,19 @@ def keep_readable(photos: list[Photo], store: TensorStore | None, accelerator: A
 
 @torch.no_grad()
 def fill(
-    store: TensorStore, photos: list[Photo], model: Any, image_processor: Any, accelerator: Accelerator
+    store: TensorStore,
+    photos: list[Photo],
+    model: Any,
+    image_processor: Any,
+    dtype: torch.dtype,
+    accelerator: Accelerator,
 ) -> None:
     missing = list({photo.feature_key: photo for photo in photos if photo.feature_key not in store}.values())
     accelerator.wait_for_everyone()  # all have seen the same store before any adds to it
     if own := missing[accelerator.process_index :: accelerator.num_processes]:
         model = copy.deepcopy(model).to(accelerator.device).eval()
         for backbone in model.backbones():
-            fuse_gelu(backbone.to(backbone_dtype(accelerator)))
+            speed_up(backbone, dtype)
         pending: dict[str, Features] = {}
         for start in progress_bar(range(0, len(own), _BATCH), desc="Caching features", unit="batch"):
             batch = own[start : start + _BATCH]
@@ -121,13 +129,15 @@ def sentence_store(backbone: str, dtype: torch.dtype) -> TensorStore:
     )
 
 
-def embed_sentences(sentences: Sequence[str], backbone: str, accelerator: Accelerator) -> Tensor:
+def embed_sentences(
+    sentences: Sequence[str], backbone: str, dtype: torch.dtype, accelerator: Accelerator
+) -> Tensor:
     keys = [content_key(sentence.encode()) for sentence in sentences]
     with accelerator.main_process_first():
-        store = sentence_store(backbone, backbone_dtype(accelerator))
+        store = sentence_store(backbone, dtype)
         if missing := [(key, text) for key, text in zip(keys, sentences, strict=True) if key not in store]:
-            tower = TextTower.load(backbone, backbone_dtype(accelerator))
-            fuse_gelu(tower.model.to(accelerator.device))
+            tower = TextTower.load(backbone)
+            speed_up(tower.model.to(accelerator.device), dtype)
             for start in progress_bar(range(0, len(missing), _SENTENCES_A_FILE), desc="Embedding sentences"):
                 some_keys, texts = zip(*missing[start : start + _SENTENCES_A_FILE], strict=True)
                 store.add(

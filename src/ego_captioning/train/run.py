@@ -138,7 +138,7 @@ def _run_stage(recipe: Recipe, accelerator: Accelerator) -> None:
     rates = freeze_parts(model, recipe.optimizer)
     _check_objective(recipe, examples, model)
     make_batch = _prepare_photos(recipe, examples, model, processor, accelerator)
-    fill_bank(model, examples, accelerator)
+    fill_bank(model, examples, feature_cache.backbone_dtype(recipe.mixed_precision, accelerator), accelerator)
 
     other_start = (
         processor.tokenizer.get_vocab().get(OTHER_START) if recipe.photos.first_caption_style else None
@@ -173,14 +173,15 @@ def _prepare_photos(
     recipe: Recipe, examples: Examples, model: Any, processor: Any, accelerator: Accelerator
 ) -> BatchMaker:
     images, store = processor.image_processor, None
+    dtype = feature_cache.backbone_dtype(recipe.mixed_precision, accelerator)
     if recipe.cache_features and backbones_are_frozen(model) and not recipe.photos.augment:
-        store = feature_cache.feature_store(model, images, feature_cache.backbone_dtype(accelerator))
+        store = feature_cache.feature_store(model, images, dtype)
     examples.train = feature_cache.keep_readable(examples.train, store, accelerator)
     examples.validation = feature_cache.keep_readable(examples.validation, store, accelerator)
     if not examples.train:
         raise InputError(f"{recipe.data}: none of the training photos can be read")
     if store is not None:
-        feature_cache.fill(store, examples.train + examples.validation, model, images, accelerator)
+        feature_cache.fill(store, examples.train + examples.validation, model, images, dtype, accelerator)
     make_batch = BatchMaker(processor, store, model.config.max_position_embeddings)
 
     if any(isinstance(module, CentredEmbedding) and not module.centre.any() for module in model.modules()):

@@ -22,7 +22,7 @@ def set_centres(model: Any, pooled: Tensor, context_pooled: Tensor) -> None:
             module.centre.copy_(F.normalize(embeddings, dim=-1).mean(0))
 
 
-def fill_bank(model: Any, examples: Examples, accelerator: Accelerator) -> None:
+def fill_bank(model: Any, examples: Examples, dtype: torch.dtype, accelerator: Accelerator) -> None:
     """Add the sentences, and each training photo's first caption, to the model's sentence bank."""
     if getattr(model.config, "context_source", None) != "sentence_bank":
         if examples.sentences:
@@ -34,7 +34,7 @@ def fill_bank(model: Any, examples: Examples, accelerator: Accelerator) -> None:
     photos = [photo for photo in examples.train if photo.origin != BLANK_ORIGIN]
     texts = list(dict.fromkeys([*examples.sentences, *(photo.captions[0] for photo in photos)]))
     backbone = model.config.context_backbone or model.config.backbone
-    embeddings = embed_sentences(texts, backbone, accelerator).to(bank.codes.device)
+    embeddings = embed_sentences(texts, backbone, dtype, accelerator).to(bank.codes.device)
     rows = dict(zip(texts, bank.add(embeddings), strict=True))
     examples.bank_rows = [rows[text] for text in examples.sentences]
     for photo in photos:
