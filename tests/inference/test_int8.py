@@ -7,10 +7,10 @@ from torch.nn import functional as F
 from ego_captioning.errors import UsageError
 from ego_captioning.inference import precision
 from ego_captioning.inference.captioner import Captioner
-from ego_captioning.inference.int8 import Int8Layer, Int8Linear, quantise
+from ego_captioning.inference.int8 import Int8ConvAfterRelu, Int8Layer, Int8Linear, quantise
 from ego_captioning.models.backbone import Backbone
 
-needs_vnni = pytest.mark.skipif(not precision.cpu_has_int8(), reason="needs a CPU with VNNI instructions")
+needs_int8 = pytest.mark.skipif(not precision.cpu_has_int8(), reason="needs an x86 CPU with AVX2")
 
 
 @pytest.mark.parametrize(
@@ -20,18 +20,36 @@ needs_vnni = pytest.mark.skipif(not precision.cpu_has_int8(), reason="needs a CP
         ("Intel Xeon", "amx_bf16 avx512_bf16 avx512_vnni", torch.bfloat16),
         ("Intel Xeon", "avx512_bf16 avx512_vnni", torch.int8),
         ("Intel Core i7", "avx_vnni", torch.int8),
-        ("Intel Core i5", "avx2", torch.float32),
+        ("AMD Ryzen", "", torch.int8),
     ],
 )
 def test_the_number_format_follows_the_cpu(monkeypatch, name, instructions, dtype):
-    capabilities = {"cpu_name": name} | dict.fromkeys(instructions.split(), True)
+    capabilities = {"cpu_name": name} | dict.fromkeys(["avx2", *instructions.split()], True)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     assert precision.choose_backbone_dtype("auto", torch.device("cpu")) == dtype
     assert precision.choose_backbone_dtype("float32", torch.device("cpu")) == torch.float32
 
 
-@needs_vnni
+def test_other_cpus_stay_in_float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "Cortex-A76", "neon": True})
+    assert precision.choose_backbone_dtype("auto", torch.device("cpu")) == torch.float32
+
+
+@needs_int8
+@pytest.mark.parametrize("tokens", [1, 5, 200])
+@torch.no_grad()
+def test_the_largest_weights_and_inputs_do_not_overflow(tokens):
+    torch.manual_seed(0)
+    for layer, quantised, inputs in (
+        (nn.Linear(64, 48), Int8Linear, torch.ones(tokens, 64)),
+        (nn.Conv2d(32, 16, 3, padding=1), Int8ConvAfterRelu, torch.ones(1, 32, tokens, 4)),
+    ):
+        layer.weight.copy_(layer.weight.sign())
+        torch.testing.assert_close(quantised(layer)(inputs), layer(inputs), rtol=0.02, atol=0.1)
+
+
+@needs_int8
 @pytest.mark.parametrize("bias", [True, False])
 @torch.no_grad()
 def test_a_huge_token_does_not_blur_its_neighbours(bias):
@@ -44,7 +62,7 @@ def test_a_huge_token_does_not_blur_its_neighbours(bias):
     torch.testing.assert_close(layer(tokens[1:]), layer(tokens)[1:], atol=1e-6, rtol=0)
 
 
-@needs_vnni
+@needs_int8
 @pytest.mark.parametrize(
     ("name", "options", "side"),
     [
@@ -74,7 +92,7 @@ def test_a_quantised_backbone_keeps_its_keys_and_its_output(name, options, side)
     assert F.cosine_similarity(backbone(pixels).grid, before, dim=-1).min() > 0.999
 
 
-@needs_vnni
+@needs_int8
 def test_a_model_saved_from_the_fast_path_loads_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: False)
     fast, photos = Captioner.load(save_tiny(tmp_path / "a"), device="cpu"), random_photos(2)
@@ -86,7 +104,7 @@ def test_a_model_saved_from_the_fast_path_loads_whole(tmp_path, monkeypatch):
     assert len(fast.caption_images(photos)) == 2
 
 
-@needs_vnni
+@needs_int8
 def test_a_quantised_model_is_refused_for_the_exact_path(tmp_path, monkeypatch):
     monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: False)
     fast = Captioner.load(save_tiny(tmp_path), device="cpu")

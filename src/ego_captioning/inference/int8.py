@@ -1,4 +1,4 @@
-"""Runs a backbone's linear layers and convolutions in 8-bit integers, on a CPU with VNNI instructions.
+"""Runs a backbone's linear layers and convolutions in 8-bit integers, on an x86 CPU.
 
 Each token (in a convolution, each photo) gets a scale of its own. One scale for a whole batch, as in PyTorch's
 dynamic quantisation, lets a few huge activations flatten all others, and ties a photo to its neighbours.
@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 # These only ever call their layers. Other blocks may read a layer's weights, which are gone.
 _TRANSFORMER_BLOCKS = ("SiglipEncoderLayer", "ViTLayer", "Dinov2Layer", "SwinTransformerBlock")
@@ -21,7 +22,7 @@ class Int8Layer(nn.Module):
         super().__init__()
         weight = layer.weight.detach().float()
         self.bias = None if layer.bias is None else layer.bias.detach().float().clone()
-        self.weight_steps = weight.flatten(1).abs().amax(1).clamp(min=_TINY) / 127
+        self.weight_steps = _reach(weight).clamp(min=_TINY) / 127
         self.no_offsets = torch.zeros(len(weight), dtype=torch.long)
         self.pack((weight.flatten(1) / self.weight_steps[:, None]).round_().view_as(weight))
 
@@ -83,6 +84,16 @@ class Int8ConvAfterRelu(Int8Layer):
                 torch.ops.onednn.qconv_pointwise(levels, step, 0, *weights, *self.geometry, *_plain_output())
             )
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _reach(weight: Tensor) -> Tensor:
+    """Each output's largest weight, or sum of the weights of two neighbouring inputs.
+
+    Without VNNI, a CPU adds neighbouring products in 16 bits. That cannot overflow if their sum fits a byte.
+    """
+    weights = weight.movedim(1, -1).flatten(1)
+    pairs = F.pad(weights, (0, weights.shape[1] % 2)).unflatten(1, (-1, 2)).sum(-1)
+    return torch.maximum(weights.abs().amax(1), pairs.abs().amax(1))
 
 
 def _plain_output() -> tuple[Any, ...]:

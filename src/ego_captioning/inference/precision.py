@@ -97,8 +97,7 @@ def cpu_has_bfloat16() -> bool:
 
 
 def cpu_has_int8() -> bool:
-    """Without VNNI, sums of 8-bit products overflow."""
-    return _cpu_has("avx512_vnni") or _cpu_has("avx_vnni")
+    return _cpu_has("avx2")
 
 
 def _cpu_has(instructions: str) -> bool:
