@@ -67,7 +67,7 @@ class Bench:
 
 def starter(bench: Bench) -> None:
     fast = bench.fast_path()
-    exact = bench.run("Starter, float32", "checkpoint", 16, precision="float32", share=True)
+    exact = bench.run("Starter, float32", "checkpoint", 16, precision="float32")
     backbone = bench.run("Its backbone alone, float32", "backbone", 16, precision="float32")
     peer = bench.run(
         bench.arguments.peer.split("/")[-1], "checkpoint", 8, model=bench.arguments.peer, singles=2
@@ -77,8 +77,7 @@ def starter(bench: Bench) -> None:
     table(fast, exact, backbone, peer, stock)
     for other in (peer, stock, backbone):
         compare(fast, exact, other)
-    shares = (f"{figures['outside_backbone']:.0%}" for figures in (fast, exact))
-    print("- Time outside the backbone: {} (float32: {})".format(*shares))
+    print(f"- Time outside the backbone: {fast['outside_backbone']:.0%}")
 
 
 def scaling(bench: Bench) -> None:

@@ -31,6 +31,7 @@ Figures = dict[str, Any]
 CaptionFiles = Callable[[Iterable[str], int], Iterator[Any]]
 
 AUTHORS_POSITIONS = 128
+SHARE_ROUNDS = 3
 
 
 def now() -> float:
@@ -85,8 +86,18 @@ def checkpoint(job: Job) -> Figures:
     figures["tokens"] = statistics.mean(len(tokenize(caption.text)) + 1 for caption in captions)
     figures["beams"] = captioner.model.generation_config.num_beams or 1
     if job.share:
-        figures["outside_backbone"] = 1 - figures["rate"] / _backbone_rate(job, captioner)
+        figures["outside_backbone"] = _share_outside_backbone(job, captioner)
     return figures
+
+
+def _share_outside_backbone(job: Job, captioner: Captioner) -> float:
+    """The two are timed in turns, so that a machine's changing load falls on both."""
+    shares = []
+    for _ in range(SHARE_ROUNDS):
+        backbone_seconds = job.count / _backbone_rate(job, captioner)
+        files = photos(job, job.count)
+        shares.append(1 - backbone_seconds / seconds_for(partial(list, captioner.caption_files(files))))
+    return statistics.median(shares)
 
 
 def backbone(job: Job) -> Figures:
