@@ -13,6 +13,7 @@ import math
 import random
 import re
 import textwrap
+from itertools import combinations
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -34,11 +35,12 @@ Verdicts
   wrong   The gist is false, as when "I" do what someone else in the photo is doing.
 
 Flags
-  broken  It stutters, breaks grammar, or makes no sense as a sentence.
+  broken  It stutters or breaks grammar.
+  absurd  It is grammatical, but could be true of no photo.
   person  It mentions another person, and nobody is there.
   vague   It says next to nothing about this photo.
 """
-VERDICTS, FLAGS = ("right", "partly", "wrong"), ("broken", "person", "vague")
+VERDICTS, FLAGS = ("right", "partly", "wrong"), ("broken", "absurd", "person", "vague")
 JUDGE_FOLDER = "for-the-judge"
 SIDE, LINE, PHOTOS_A_SHEET = 512, 22, 4
 
@@ -108,17 +110,26 @@ def tally(arguments: argparse.Namespace) -> None:
     systems: dict[str, dict[str, set[str]]] = {}
     for label, marks in read_verdicts(arguments.folder / JUDGE_FOLDER, set(key)).items():
         systems.setdefault(key[label]["system"], {})[key[label]["photo"]] = marks
-    print(f"| | {' | '.join(VERDICTS + FLAGS)} |\n|---|{'--:|' * 6}")
+    print(f"| | {' | '.join(VERDICTS + FLAGS)} |\n|---|{'--:|' * len(VERDICTS + FLAGS)}")
     for name, photos in sorted(systems.items()):
-        counts = (sum(word in marks for marks in photos.values()) for word in VERDICTS + FLAGS)
-        print(f"| {name} | {' | '.join(map(str, counts))} |")
-    if len(systems) == 2:
-        right = {name: {x for x in photos if "right" in photos[x]} for name, photos in systems.items()}
-        first, second = sorted(right)
-        wins, losses = len(right[first] - right[second]), len(right[second] - right[first])
-        as_uneven = sum(math.comb(wins + losses, count) for count in range(min(wins, losses) + 1))
-        p_value = min(1.0, 2 * as_uneven / 2 ** (wins + losses))
-        print(f"\nOnly {first} is right on {wins}, only {second} on {losses} (sign test, p = {p_value:.2g}).")
+        totals = (sum(word in marks for marks in photos.values()) for word in VERDICTS + FLAGS)
+        print(f"| {name} | {' | '.join(map(str, totals))} |")
+    print()
+    for first, second in combinations(sorted(systems), 2):
+        for verdict in ("right", "wrong"):
+            one, other = (
+                {x for x in systems[name] if verdict in systems[name][x]} for name in (first, second)
+            )
+            counts = len(one - other), len(other - one)
+            print(
+                f"- Only {first} is {verdict} on {counts[0]}, only {second} on {counts[1]} "
+                f"(sign test, p = {sign_test(*counts):.2g})"
+            )
+
+
+def sign_test(wins: int, losses: int) -> float:
+    as_uneven = sum(math.comb(wins + losses, count) for count in range(min(wins, losses) + 1))
+    return min(1.0, 2 * as_uneven / 2 ** (wins + losses))
 
 
 def main() -> None:

@@ -61,21 +61,19 @@ def main() -> None:
     held_out = load_dataset(data)["test"]
     photos = split_photos(held_out, SCORED_PHOTOS)
     print(f"{len(held_out)} photos held out, {len(photos)} of them scored\n")
-    print("| Trained on | `context_only_weight` | CIDEr | Names the topic |\n|---|---|---|---|")
+    print("| Trained on | CIDEr | Names the topic |\n|---|---|---|")
     for name, files in {"Photos": [], "Photos and sentences": arguments.sentences}.items():
-        settings = [f"data={data}", f"output={arguments.output / name.lower().replace(' ', '-')}", "epochs=4"]
-        settings += ["validate_every=4", "optimizer.learning_rate=2e-3", f"model.config={NARROW}"]
+        settings = [f"data={data}", f"output={arguments.output / name.lower().replace(' ', '-')}", "epochs=2"]
+        settings += ["validate_every=2", "optimizer.learning_rate=2e-3", f"model.config={NARROW}"]
         model, processor = load_captioner(
             train("egoformer-starter", [*settings, f"sentences.files={json.dumps(files)}"])
         )
-        for weight in (0.0, 0.5, 1.0):
-            model.config.context_only_weight = weight
-            captions = caption_cached(model, processor, photos)
-            scores = score_captions(captions, [photo.captions for photo in photos])
-            low, high = (100 * bound for bound in intervals(scores)["cider"])
-            named = sum(bool(TOPIC.search(caption)) for caption in captions) / len(captions)
-            cider = f"{100 * scores.corpus['cider']:.1f} ({low:.1f} to {high:.1f})"
-            print(f"| {name} | {weight} | {cider} | {named:.0%} |", flush=True)
+        captions = caption_cached(model, processor, photos)
+        scores = score_captions(captions, [photo.captions for photo in photos])
+        low, high = (100 * bound for bound in intervals(scores)["cider"])
+        named = sum(bool(TOPIC.search(caption)) for caption in captions) / len(captions)
+        cider = f"{100 * scores.corpus['cider']:.1f} ({low:.1f} to {high:.1f})"
+        print(f"| {name} | {cider} | {named:.0%} |", flush=True)
 
 
 if __name__ == "__main__":
