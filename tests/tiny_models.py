@@ -23,6 +23,7 @@ TINY_VIT = {
     "patch_size": 8,
 }
 TINY_SWIN = {"img_size": 56, "embed_dim": 8, "depths": [2, 2], "num_heads": [1, 2]}
+TINY_BANK = {"context_source": "sentence_bank", "bank_size": 200, "bank_rank": 8, "cue_words": 3}
 _TRANSFORMER = {"num_attention_heads": 2, "intermediate_size": 48, "encoder_layers": 2, "decoder_layers": 2}
 _SETTINGS = {
     "egoformer": {
@@ -59,6 +60,12 @@ def tiny_model(kind="egoformer", seed=0, corpus=CORPUS, **changes):
     torch.manual_seed(seed)
     config = getattr(ego_captioning, f"{_NAMES[kind]}Config")(**settings)
     model = getattr(ego_captioning, f"{_NAMES[kind]}ForConditionalGeneration")(config)
+    if settings.get("bank_size"):
+        bank = model.context_encoder.bank
+        bank.axes.normal_(std=0.2)
+        bank.codes.normal_(std=0.05)
+        if config.cue_words:
+            model.context_encoder.cues.words.random_(5, config.vocab_size)
     model.generation_config.suppress_tokens = [0, 1, 3, 4]
     return model.eval()
 

@@ -51,6 +51,14 @@ def record(origins=None, validation=None, **recipe):
     return Record(format_version=1, recipe=recipe, data=data, epoch=3, step=90, validation=validation or {})
 
 
+def test_the_card_of_a_model_taught_without_photos_names_no_data_set():
+    taught = record(data=None, model={"start_from": "egoformer"})
+    taught.data = taught.data.model_copy(update={"train_photos": 0, "sentences": 1040})
+    card = model_card(tiny_model(), taught, "anna/model")
+    assert "Trained on 1,040 sentences without photos. It builds on `egoformer`" in card.text
+    assert card.data.datasets is None
+
+
 def test_no_path_is_published(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     private = record(

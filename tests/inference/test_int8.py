@@ -1,6 +1,8 @@
+import copy
+
 import pytest
 import torch
-from tiny_models import TINY_VIT, random_photos, save_tiny
+from tiny_models import TINY_VIT, random_photos, save_tiny, tiny_model, tiny_processor
 from torch import nn
 from torch.nn import functional as F
 
@@ -89,6 +91,7 @@ def test_a_quantised_backbone_keeps_its_keys_and_its_output(name, options, side)
     assert list(backbone.state_dict()) == list(weights)
     torch.testing.assert_close(backbone.state_dict(), weights, atol=0.005, rtol=0)
     torch.testing.assert_close(backbone(pixels[1:]).grid, backbone(pixels).grid[1:], atol=0.02, rtol=0)
+    assert copy.deepcopy(backbone)(pixels).grid.equal(backbone(pixels).grid)
     assert F.cosine_similarity(backbone(pixels).grid, before, dim=-1).min() > 0.999
 
 
@@ -111,3 +114,11 @@ def test_a_quantised_model_is_refused_for_the_exact_path(tmp_path, monkeypatch):
     assert Captioner(fast.model, fast.processor, device="cpu").caption_images(random_photos(1))
     with pytest.raises(UsageError, match="load it again"):
         Captioner(fast.model, fast.processor, device="cpu", precision="float32")
+
+
+@needs_int8
+def test_a_half_precision_model_takes_the_int8_path_too(monkeypatch):
+    monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: False)
+    fast = Captioner(tiny_model().bfloat16(), tiny_processor(), device="cpu")
+    assert any(isinstance(module, Int8Linear) for module in fast.model.modules())
+    assert len(fast.caption_images(random_photos(2))) == 2

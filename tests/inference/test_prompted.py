@@ -77,7 +77,7 @@ def test_a_chat_model_finishes_one_sentence_that_starts_with_i_am(chat_model, be
         )
         assert caption.confidence == pytest.approx(float((-loss).exp()), rel=1e-3)
     assert (caption.context, caption.embedding, captioner.backbone_name) == ({}, None, None)
-    assert "camera" not in DEFAULT_REQUEST
+    assert "camera" not in DEFAULT_REQUEST.question
 
 
 def test_a_prompt_replaces_the_request_and_leaves_the_answer_free(chat_model):

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tiny_models import TINY_VIT, random_photos, tiny_model, tiny_processor
+from tiny_models import TINY_BANK, TINY_VIT, random_photos, tiny_model, tiny_processor
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from ego_captioning import EgoFormerConfig
@@ -13,6 +13,7 @@ MODELS = {
         "egoformer",
         {"context_only_weight": 0.5, "pooled_tokens": 2, "tie_word_embeddings": True},
     ),
+    "cue words": ("egoformer", TINY_BANK | {"context_only_weight": 0.3}),
     "puret": ("puret", {}),
     "cnn-rnn": ("cnn-rnn", {}),
 }

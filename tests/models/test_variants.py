@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from tiny_models import TINY_VIT, random_photos, tiny_model, tiny_processor
+from tiny_models import TINY_BANK, TINY_VIT, random_photos, tiny_model, tiny_processor
 
 from ego_captioning import EgoFormerConfig, EgoFormerForConditionalGeneration
 
@@ -18,6 +18,8 @@ EGOFORMER = [
     {"padded_canvas": True, "canvas_size": 96},
     {"context_only_weight": 0.5},
     {"pooled_tokens": 2},
+    TINY_BANK,
+    TINY_BANK | {"cue_words": 0},
 ]
 PURET = [
     {"window_size": 7, "shift_size": 0},

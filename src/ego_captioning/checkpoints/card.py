@@ -46,7 +46,7 @@ def model_card(model: Any, record: Record | None, repository: str) -> ModelCard:
     stages = [record, *earlier] if record else []
     parents = list(dict.fromkeys(parent for stage in stages for parent in stage.parents()))
     from_starter = any(parent in STARTERS for parent in parents)
-    data = record.recipe.get("data", LOCAL) if record else LOCAL
+    data = (record.recipe.get("data") if record else None) or LOCAL
     measured = record.validation if record else {}
     scores = {key: round(100 * measured[key], 1) for key in _SCORES if key in measured}
     backbones = [backbone.name for backbone in model.backbones() if not is_local_path(backbone.name)]

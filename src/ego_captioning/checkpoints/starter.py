@@ -8,7 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
+from torch import Tensor
 from transformers import AutoConfig
 
 from ego_captioning.checkpoints.quiet import quiet_transformers
@@ -18,6 +19,16 @@ from ego_captioning.models.registration import MODEL_CLASSES, register
 
 _DOWNLOAD_MEGABYTES = {"egoformer": 810, "puret": 90}
 STARTERS = tuple(_DOWNLOAD_MEGABYTES)
+# Fetched with the backbone, so that search and training work offline too.
+_TEXT_TOWER_FILES = {
+    "egoformer": (
+        "config.json",
+        "tokenizer_config.json",
+        "special_tokens_map.json",
+        "spiece.model",
+        "tokenizer.json",
+    )
+}
 
 PACKAGED = Path(__file__).parent / "starters"
 _TRAINED_TENSORS = "trained.safetensors"
@@ -58,11 +69,13 @@ def _is_complete(name: str, folder: Path) -> bool:
 
 def _assemble(name: str, folder: Path) -> None:
     config = AutoConfig.from_pretrained(PACKAGED / name)
-    if not isinstance(try_to_load_from_cache(config.backbone, "model.safetensors"), str):
+    files = ["model.safetensors", *_TEXT_TOWER_FILES.get(name, ())]
+    if missing := [x for x in files if not isinstance(try_to_load_from_cache(config.backbone, x), str)]:
         size = _DOWNLOAD_MEGABYTES[name]
         print(f"First use: downloading the backbone {config.backbone} (about {size} MB).", file=sys.stderr)
         try:
-            hf_hub_download(config.backbone, "model.safetensors")
+            for needed in missing:
+                hf_hub_download(config.backbone, needed)
         except Exception as error:  # the client passes on the errors of its HTTP library
             raise InputError(
                 f"cannot download {config.backbone} ({size} MB), which the {name} starter needs once: "
@@ -85,9 +98,15 @@ def pack_starter(checkpoint: Path, destination: Path) -> None:
     """The reverse of `starter`: keep a checkpoint's settings, and its trained tensors in half precision."""
     tensors = load_file(checkpoint / "model.safetensors")
     with atomic_folder(destination) as folder:
-        trained = {key: value.half() for key, value in tensors.items() if not key.startswith("backbone.")}
-        save_file(trained, folder / _TRAINED_TENSORS)
+        trained = {key: _narrowed(x) for key, x in tensors.items() if not key.startswith("backbone.")}
+        (folder / _TRAINED_TENSORS).write_bytes(save(trained))  # `save_file` lets only its owner read
         for file in set(checkpoint.glob("*.json")) - {checkpoint / "training.json"}:  # it holds local paths
             indent = None if file.name == "tokenizer.json" else 2
             content = json.dumps(json.loads(file.read_text("utf-8")), indent=indent, ensure_ascii=False)
             (folder / file.name).write_text(content + "\n", "utf-8")
+
+
+def _narrowed(tensor: Tensor) -> Tensor:
+    if tensor.is_floating_point():
+        return tensor.half()
+    return tensor.short() if tensor.element_size() > 2 and tensor.short().eq(tensor).all() else tensor

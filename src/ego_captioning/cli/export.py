@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=("markdown", "csv", "json", "dataset"),
         help="default: by the suffix of --output, else markdown; dataset is a folder of the corrected "
-        "photos, for finetune.yaml",
+        "photos, for `train finetune`",
     )
     parser.add_argument("--output", default="-", metavar="PATH", help="default: standard output")
     add_span_arguments(parser)

@@ -7,9 +7,7 @@ from ego_captioning.errors import UsageError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recipe", nargs="?", help="a YAML file, or a name from --list")
-    parser.add_argument(
-        "overrides", nargs="*", metavar="key=value", help="data=PATH and output=DIR are needed"
-    )
+    parser.add_argument("overrides", nargs="*", metavar="key=value", help="such as data=PATH and output=DIR")
     parser.add_argument("--list", action="store_true", help="print the names of the package's recipes")
 
 

@@ -146,7 +146,7 @@ class Diary:
     ) -> None:
         """Write "markdown", "csv" or "json" (by default, as the suffix says), or a "dataset" folder.
 
-        The data set holds the corrected photos, for `ego-captioning train finetune.yaml data=FOLDER`.
+        The data set holds the corrected photos, for `ego-captioning train finetune data=FOLDER`.
         """
         path = Path(output) if isinstance(output, str | Path) else None
         format = format or (exporting.FORMAT_OF_SUFFIX.get(path.suffix.lower()) if path else "markdown")

@@ -1,7 +1,7 @@
 """Runs a backbone's linear layers and convolutions in 8-bit integers, on an x86 CPU.
 
-Each token (in a convolution, each photo) gets a scale of its own. One scale for a whole batch, as in PyTorch's
-dynamic quantisation, lets a few huge activations flatten all others, and ties a photo to its neighbours.
+Each token (in a convolution, each photo) gets a scale of its own. One scale for a whole batch, as in
+PyTorch's dynamic quantisation, lets a few huge values flatten the rest, and ties a photo to its neighbours.
 """
 
 from typing import Any
@@ -31,6 +31,13 @@ class Int8Layer(nn.Module):
 
     def unpack(self) -> Tensor:
         raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"packed": self.unpack().contiguous()}  # oneDNN's cannot be copied
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.pack(state["packed"].float())
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         levels = self.unpack().contiguous()

@@ -68,6 +68,8 @@ def set_precision(model: CaptionerBase, precision: str, device: torch.device) ->
         for backbone in model.backbones():
             backbone.float()
         return
+    if dtype == torch.int8:
+        model.float()
     for backbone in model.backbones():
         speed_up(backbone, dtype)
     for name, layer in list(model.named_modules()):

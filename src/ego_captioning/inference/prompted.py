@@ -1,6 +1,6 @@
 """Caption with one of transformers' own image-text-to-text models, such as SmolVLM, by prompting it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
@@ -20,8 +20,15 @@ from ego_captioning.inference.confidence import confidences
 from ego_captioning.inference.results import Caption
 from ego_captioning.models.photo_reader import PhotoSource, read_photo
 
-DEFAULT_REQUEST = "This is what you see right now. Say in one short sentence what you are doing and where."
-ANSWER_START = "I am"
+
+class Request(NamedTuple):
+    question: str
+    answer_start: str
+
+
+DEFAULT_REQUEST = Request(
+    "This is what you see right now. Say in one short sentence what you are doing and where.", "I am"
+)
 
 _LONGEST_SIDE = 1024
 _MOST_TOKENS = 64
@@ -46,11 +53,18 @@ def load_stock_model(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
 
 
 class PromptedDecoder:
-    """A chat model answers `prompt`. Without one it gets `DEFAULT_REQUEST`, and finishes "I am …"."""
+    """A chat model answers `prompt`. Without one it finishes the answer to `request`."""
 
     backbone_name = None
 
-    def __init__(self, model: Any, processor: Any, beams: int | None, prompt: str | None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        processor: Any,
+        beams: int | None,
+        prompt: str | None,
+        request: Request = DEFAULT_REQUEST,
+    ) -> None:
         self.model, self.processor, self.tokenizer = model, processor, processor.tokenizer
         self.tokenizer.padding_side = "left"
         if self.tokenizer.pad_token is None:
@@ -62,9 +76,9 @@ class PromptedDecoder:
         self._ends = [token for token in ends if token is not None]
         self._is_chat = bool(getattr(processor, "chat_template", None))
         if self._is_chat:
-            self._text = _conversation(processor, prompt)
+            self._text = _conversation(processor, prompt, request)
         if self._is_chat and not prompt:
-            self._start = ANSWER_START
+            self._start = request.answer_start
             self._ends += self.tokenizer.convert_tokens_to_ids(["."])  # one sentence is a caption
             self._options["eos_token_id"] = self._ends
         self._side = _see_photos_whole(processor.image_processor)
@@ -119,12 +133,12 @@ class PromptedDecoder:
         return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
 
 
-def _conversation(processor: Any, prompt: str | None) -> str:
-    request = [{"type": "image"}, {"type": "text", "text": prompt or DEFAULT_REQUEST}]
-    turns = [{"role": "user", "content": request}]
+def _conversation(processor: Any, prompt: str | None, request: Request) -> str:
+    content = [{"type": "image"}, {"type": "text", "text": prompt or request.question}]
+    turns = [{"role": "user", "content": content}]
     if prompt:
         return str(processor.apply_chat_template(turns, add_generation_prompt=True))
-    turns.append({"role": "assistant", "content": [{"type": "text", "text": ANSWER_START}]})
+    turns.append({"role": "assistant", "content": [{"type": "text", "text": request.answer_start}]})
     return str(processor.apply_chat_template(turns, continue_final_message=True))
 
 

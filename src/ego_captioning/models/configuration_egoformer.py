@@ -37,8 +37,12 @@ class EgoFormerConfig(CaptionerConfig):
         bank_size, bank_rank: The sentence bank's rows, and the width that they are compressed to.
         bank_tokens: How many memory tokens a look-up in the bank becomes.
         bank_sharpness: The factor on cosines before the look-up's softmax.
+        cue_words: How many of the nearest sentences' words join those tokens. With any, the word head also
+            favours the words of those sentences.
         visual_dropout: The share of training photos whose visual memory is hidden from the decoder.
         context_only_weight: At inference, the weight of a second decoding pass without the visual memory.
+        phrase_table_bytes: The size of a hash table of the training text's phrases, which the generation
+            config's `unknown_phrase_penalty` reads. Allow one or two bytes for each word of that text.
     """
 
     model_type = "egoformer"
@@ -67,9 +71,11 @@ class EgoFormerConfig(CaptionerConfig):
     bank_size: int = 0
     bank_rank: int = 256
     bank_tokens: int = 5
-    bank_sharpness: float = 100.0
+    bank_sharpness: float = 50.0
+    cue_words: int = 0
     visual_dropout: float = 0.0
     context_only_weight: float = 0.0
+    phrase_table_bytes: int = 0
 
     def __post_init__(self, **kwargs: Any) -> None:
         self.head_sizes, self.context_heads = list(self.head_sizes), list(self.context_heads)
@@ -81,6 +87,8 @@ class EgoFormerConfig(CaptionerConfig):
             raise ValueError(f"context_heads may hold {tuple(CONTEXT_CLASSES)}, not {sorted(unknown)}")
         if self.tie_word_embeddings and self.head_sizes and self.head_sizes[-1] != self.hidden_size:
             raise ValueError("tie_word_embeddings needs head_sizes to be empty or to end with hidden_size")
+        if self.cue_words and self.context_source != "sentence_bank":
+            raise ValueError('cue_words needs context_source="sentence_bank"')
         hides_visual = (
             self.visual_dropout or self.context_only_weight or self.context_source == "sentence_bank"
         )

@@ -7,13 +7,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList, PreTrainedModel
+from transformers import (
+    GenerationConfig,
+    GenerationMixin,
+    LogitsProcessor,
+    LogitsProcessorList,
+    PreTrainedModel,
+)
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .backbone import Backbone, BackboneOutput, describe_backbone, photo_shapes, pool_grid, stack_grids
 from .configuration_captioner import CaptionerConfig
 from .context_tags import CLASS_COUNT, CONTEXT_CLASSES
+from .generation_phrases import UnknownPhrasePenalty
 from .generation_repeats import NoRepeatedContentWords
 from .layers import DecodingStep, Trace
 from .remote_code import PushesCode
@@ -318,7 +325,11 @@ class CaptionerBase(PushesCode, PreTrainedModel, GenerationMixin):
     def _get_logits_processor(
         self, generation_config: GenerationConfig, **kwargs: Any
     ) -> LogitsProcessorList:
+        own: list[LogitsProcessor] = []
         if repeatable := getattr(generation_config, "repeatable_tokens", None):
-            given = kwargs.get("logits_processor") or []
-            kwargs["logits_processor"] = LogitsProcessorList([NoRepeatedContentWords(repeatable), *given])
+            own.append(NoRepeatedContentWords(repeatable))
+        phrases = getattr(self, "known_phrases", None)
+        if phrases and (penalty := getattr(generation_config, "unknown_phrase_penalty", None)):
+            own.append(UnknownPhrasePenalty(phrases, penalty))
+        kwargs["logits_processor"] = LogitsProcessorList([*own, *(kwargs.get("logits_processor") or [])])
         return super()._get_logits_processor(generation_config=generation_config, **kwargs)

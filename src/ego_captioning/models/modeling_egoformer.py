@@ -12,10 +12,13 @@ from torch.nn import functional as F
 
 from .backbone import photo_shapes, pool_grid
 from .configuration_egoformer import EgoFormerConfig
+from .generation_phrases import KnownPhrases
 from .layers import Attention, DecodingStep, FeedForward, Memory, Trace, for_each_caption, sinusoid
 from .modeling_captioner import CaptionerBase, EncodedPhotos, Features
 from .modeling_egoformer_context import Context, ContextEncoder
 from .sentence_bank import CentredEmbedding, unit_variance
+
+_FIRST_TRUST = 0.5  # in the cue words, before training
 
 
 class Visual(NamedTuple):
@@ -28,6 +31,7 @@ class LayerMemories(NamedTuple):
     visual: Memory | None
     context: Memory | None
     visual_kept: Tensor | None = None  # (photos, 1, 1): false where training hides the visual memory
+    evidence: Tensor | None = None  # (photos, vocabulary), for the word head
 
 
 class Residual(nn.Module):
@@ -184,7 +188,12 @@ class EgoFormerForConditionalGeneration(CaptionerBase):
             width = self._add_backbone("context_backbone").width
         self.context_encoder = ContextEncoder(config, width)
         self.decoder = Decoder(config)
-        self.lm_head = nn.Linear([config.hidden_size, *config.head_sizes][-1], config.vocab_size)
+        width = [config.hidden_size, *config.head_sizes][-1]
+        self.lm_head = nn.Linear(width, config.vocab_size)
+        if config.cue_words:
+            self.cue_gate = nn.Linear(width, 1)
+        if config.phrase_table_bytes:
+            self.known_phrases = KnownPhrases(config.phrase_table_bytes)
         self.post_init()
 
     def extract_features(
@@ -270,6 +279,7 @@ class EgoFormerForConditionalGeneration(CaptionerBase):
                 if context.states is None
                 else layer.context_attention.project(context.states, None, context.mask),
                 kept,
+                context.evidence,
             )
             for layer in self.decoder.layers
         ]
@@ -282,4 +292,9 @@ class EgoFormerForConditionalGeneration(CaptionerBase):
             states = (
                 1 - weight
             ) * states + weight * context_only  # the head is linear: this mixes the logits
-        return self.lm_head(states)
+        logits = self.lm_head(states)
+        if (evidence := memories[0].evidence) is None:
+            return logits
+        # The gate decides at each word how far to trust the cues: much for a noun, little for "the".
+        gates = _FIRST_TRUST + self.cue_gate(states) / 4
+        return logits.addcmul_(gates, for_each_caption(evidence, len(ids))[:, None].to(logits.dtype))

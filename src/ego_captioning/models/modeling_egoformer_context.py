@@ -8,14 +8,16 @@ from torch.nn import functional as F
 
 from .configuration_egoformer import EgoFormerConfig
 from .context_tags import CLASS_COUNT, CONTEXT_CLASSES, NOT_APPLICABLE
+from .cue_words import CueWords
 from .modeling_captioner import context_distributions
-from .sentence_bank import CentredEmbedding, SentenceBank, unit_variance
+from .sentence_bank import CentredEmbedding, ModalityGap, SentenceBank, unit_variance
 
 
 class Context(NamedTuple):
     states: Tensor | None  # (photos, tokens, width)
     mask: Tensor | None = None
     logits: dict[str, Tensor] | None = None
+    evidence: Tensor | None = None  # for each word of the vocabulary
 
 
 class ContextClassifier(nn.Module):
@@ -57,6 +59,9 @@ class ContextEncoder(nn.Module):
                 config.bank_size, config.bank_rank, backbone_width, config.bank_sharpness
             )
             self.bank_projection = nn.Linear(config.bank_rank, config.bank_tokens * width)
+            self.gap = ModalityGap(config.bank_rank)
+            if config.cue_words:
+                self.cues = CueWords(config.bank_size, config.cue_words, width)
         if source == "tag_embedding":
             self.tag_embeddings = nn.Embedding(len(CONTEXT_CLASSES) * CLASS_COUNT, width)
         if source == "tag_words" and not config.tag_word_ids:
@@ -83,7 +88,7 @@ class ContextEncoder(nn.Module):
             case "image":
                 return Context(tokens, None, logits)
             case "sentence_bank":
-                return Context(self.from_codes(self.bank(pooled, left_out)), None, logits)
+                return self.look_up(self.bank.place(pooled), words, left_out)._replace(logits=logits)
             case "tag_embedding":
                 offsets = torch.arange(len(CONTEXT_CLASSES), device=pooled.device) * CLASS_COUNT
                 return Context(
@@ -94,10 +99,15 @@ class ContextEncoder(nn.Module):
                 return Context(self.norm(words(ids.clamp(min=0))), ids >= 0, logits)
         return Context(None, None, logits)
 
-    def from_codes(self, codes: Tensor) -> Tensor:
-        """A point among the bank's sentences, (batch, rank), as memory tokens."""
-        tokens = self.bank_projection(unit_variance(codes))
-        return self.norm(tokens.unflatten(-1, (self.config.bank_tokens, -1)))
+    def look_up(self, places: Tensor, words: nn.Module, left_out: Tensor | None) -> Context:
+        """What the bank knows of real or imagined photos, as memory tokens."""
+        neighbours = self.bank(places, left_out)
+        tokens = self.bank_projection(unit_variance(self.bank.blend(neighbours)))
+        tokens = tokens.unflatten(-1, (self.config.bank_tokens, -1))
+        if not self.config.cue_words:
+            return Context(self.norm(tokens))
+        cues = self.cues(neighbours, words)
+        return Context(self.norm(torch.cat([tokens, cues.tokens], dim=1)), evidence=cues.evidence)
 
     def _tag_words(self, tags: Tensor) -> Tensor:
         """The tags' synonyms, padded with -1. The start token leads, so that there is always one to read."""

@@ -68,6 +68,10 @@ class CaptionEnsemble(CaptionerBase):
                     f"an ensemble needs one photo size and scaling, but {names[0]} and {name} differ"
                 )
 
+    @property
+    def known_phrases(self) -> nn.Module | None:
+        return getattr(self.members[0], "known_phrases", None)
+
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("an ensemble is not a checkpoint: save each of its `members`")
 

@@ -4,12 +4,20 @@ SigLIP puts photos and sentences in one space, but in different corners of it. D
 sentences nearest to it moves it to the sentences' corner, where the decoder can be trained without photos.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
 _SAME_SENTENCE = 0.995  # a cosine that allows for half-precision rounding
+_NEIGHBOURS = 128
+
+
+class Neighbours(NamedTuple):
+    rows: Tensor  # (photos, neighbours)
+    weights: Tensor  # they add up to 1
 
 
 def unit_variance(vectors: Tensor) -> Tensor:
@@ -73,15 +81,58 @@ class SentenceBank(nn.Module):
         self.codes = torch.cat([self.codes, codes[is_new]])
         return rows.tolist()
 
-    def blend(self, scores: Tensor, left_out: Tensor | None = None) -> Tensor:
-        """The codes' mean under softmax(scores), without each query's row `left_out` (-1 for none)."""
+    def blend(self, neighbours: Neighbours) -> Tensor:
+        return (neighbours.weights[..., None].to(self.codes.dtype) * self.codes[neighbours.rows]).sum(1)
+
+    def place(self, image_embeds: Tensor) -> Tensor:
+        """Photos along the bank's axes: (photos, rank)."""
+        with torch.autocast(image_embeds.device.type, enabled=False):
+            return F.normalize(image_embeds.float(), dim=-1) @ self.axes.float().T
+
+    def forward(self, places: Tensor, left_out: Tensor | None = None) -> Neighbours:
+        """The sentences nearest to each place, without its row `left_out` (-1 for none)."""
+        # A cosine's rounding error is multiplied by the sharpness, so mixed precision stays out.
+        with torch.autocast(places.device.type, enabled=False):
+            scores = (places.float() * self.sharpness) @ self.codes.float().T
         if left_out is not None:
             rows = torch.arange(len(self.codes), device=scores.device)
-            scores = scores.masked_fill(rows == left_out[:, None], -torch.inf)
-        return scores.softmax(-1).to(self.codes.dtype) @ self.codes
+            scores = scores.masked_fill(rows == left_out[:, None], torch.finfo(scores.dtype).min)
+        scores, rows = scores.topk(min(_NEIGHBOURS, len(self.codes)))
+        return Neighbours(rows, scores.softmax(-1))
 
-    def forward(self, image_embeds: Tensor, left_out: Tensor | None = None) -> Tensor:
-        # A cosine's rounding error is multiplied by the sharpness, so mixed precision stays out.
-        with torch.autocast(image_embeds.device.type, enabled=False):
-            cosines = F.normalize(image_embeds.float(), dim=-1) @ self.axes.float().T @ self.codes.float().T
-            return self.blend(cosines * self.sharpness, left_out)
+
+class ModalityGap(nn.Module):
+    """Where a photo lies, given its caption's code: a linear guess, and a Gaussian around it."""
+
+    transfer: Tensor
+    offset: Tensor
+    spread: Tensor
+
+    def __init__(self, rank: int) -> None:
+        super().__init__()
+        self.register_buffer("transfer", torch.empty(rank, rank))
+        self.register_buffer("offset", torch.empty(rank))
+        self.register_buffer("spread", torch.empty(rank, rank))
+
+    def init_own_tensors(self) -> None:
+        for tensor in (self.transfer, self.offset, self.spread):
+            init.zeros_(tensor)
+
+    @torch.no_grad()
+    def fit(self, codes: Tensor, places: Tensor) -> None:
+        """Ridge regression towards a plain scaling, which carries over to topics that no photo shows."""
+        codes, places = codes.cpu().double(), places.cpu().double()
+        x, y = codes - codes.mean(0), places - places.mean(0)
+        identity = torch.eye(x.shape[1], dtype=x.dtype)
+        scaling = identity * (x * y).sum() / x.square().sum().clamp(min=1e-9)
+        transfer = scaling + torch.linalg.solve(x.T @ x + identity, x.T @ (y - x @ scaling))
+        misses = y - x @ transfer
+        variances, directions = torch.linalg.eigh(misses.T @ misses / len(x))
+        self.transfer.copy_(transfer)
+        self.offset.copy_(places.mean(0) - codes.mean(0) @ transfer)
+        self.spread.copy_(directions @ variances.clamp(min=0).sqrt().diag() @ directions.T)
+
+    def forward(self, codes: Tensor, noise: float = 1.0) -> Tensor:
+        """The place of an imagined photo of each sentence."""
+        with torch.autocast(codes.device.type, enabled=False):
+            return codes @ self.transfer + self.offset + noise * torch.randn_like(codes) @ self.spread

@@ -86,6 +86,9 @@ class Steps(torch.utils.data.Dataset[list[Batch]]):
         self.photos = [photo for photo in self.examples.train for _ in range(repeats.get(photo.origin, 1))]
         self.shares = self.recipe.accumulation * self.processes
         self.photos_a_step = self.recipe.batch_size * self.shares
+        if not self.photos:
+            self.per_epoch = math.ceil(len(self.examples.sentences) / self.photos_a_step)
+            return
         # Few photos come round several times in an epoch, so that no step drowns in sentences.
         most_sentences = max(_SENTENCES_A_STEP, 4 * self.photos_a_step)
         least_photos = len(self.examples.sentences) // most_sentences * self.photos_a_step
@@ -102,11 +105,14 @@ class Steps(torch.utils.data.Dataset[list[Batch]]):
         sentence_order = _shuffled(len(self.examples.sentences), self.recipe.seed, epoch)
         sentence_rows = np.array_split(sentence_order, self.per_epoch)[place]
         return [
-            self._batch(epoch, rows[share :: self.shares].tolist(), sentence_rows[share :: self.shares])
+            self._photos(epoch, rows[share :: self.shares].tolist())
+            | self._sentences(sentence_rows[share :: self.shares].tolist())
             for share in range(self.process, self.shares, self.processes)
         ]
 
-    def _batch(self, epoch: int, rows: list[int], sentence_rows: np.ndarray) -> Batch:
+    def _photos(self, epoch: int, rows: list[int]) -> Batch:
+        if not self.photos:
+            return {}
         # At an epoch's end a process may get no photo. It still has to take part in the step.
         weight, rows = float(bool(rows)), rows or [0]
         photos = [self.photos[row] for row in rows]
@@ -122,12 +128,16 @@ class Steps(torch.utils.data.Dataset[list[Batch]]):
         if not weight:
             batch["labels"].fill_(IGNORED)
             batch["context_labels"].zero_()
-        if len(sentence_rows):
-            batch["sentence_labels"] = self.make_batch.labels(
-                [self.examples.sentences[row] for row in sentence_rows]
-            )
-            batch["sentence_rows"] = torch.tensor([self.examples.bank_rows[row] for row in sentence_rows])
         return batch
+
+    def _sentences(self, rows: list[int]) -> Batch:
+        if not rows and self.photos:
+            return {}
+        labels = self.make_batch.labels([self.examples.sentences[row] for row in rows or [0]])
+        return {
+            "sentence_labels": labels if rows else labels.fill_(IGNORED),
+            "sentence_rows": torch.tensor([self.examples.bank_rows[row] for row in rows or [0]]),
+        }
 
 
 @lru_cache(maxsize=4)

@@ -31,7 +31,7 @@ def is_within(name: str, part: str) -> bool:
 def check_model_keys(recipe: Recipe) -> None:
     require_known(recipe.model.config, MODEL_CLASSES[recipe.model.type].config_class, "model.config")
     require_known(recipe.model.images, CaptionImageProcessor, "model.images")
-    require_known(recipe.model.generation, GenerationConfig(), "model.generation")
+    require_known(recipe.model.generation, GenerationConfig(unknown_phrase_penalty=0), "model.generation")
 
 
 def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
@@ -46,7 +46,7 @@ def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
         _take(model, processor, handover)
 
     try:
-        model.generation_config.update(**recipe.model.generation)
+        model.generation_config.update(allow_custom_entries=True, **recipe.model.generation)
         model.generation_config.validate(strict=True)  # as saving will, an epoch from now
     except ValueError as error:
         raise UsageError(f"model.generation: {' '.join(str(error).split())}") from error
@@ -55,6 +55,8 @@ def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
         model.generation_config.repeatable_tokens = sorted(repeatable)
     elif recipe.vocabulary.no_repeated_words is False:
         model.generation_config.repeatable_tokens = []
+    if hasattr(model, "known_phrases") and recipe.objective.caption == "cross_entropy":
+        model.known_phrases.add(processor.word_ids(texts))
     _fit_length(recipe, model, processor, texts)
     return model, processor
 

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 BLANK_CAPTION = "I cannot see anything."
 BLANK_ORIGIN = "blank frame"
+_BUNDLED = Path("bundled")
 
 
 @dataclass
@@ -66,6 +67,14 @@ class Examples:
 
 def load_examples(recipe: Recipe) -> Examples:
     """The test split is never touched."""
+    files = recipe.sentences.files
+    sentences = read_sentences([files] if isinstance(files, Path) else files)
+    if count := recipe.sentences.rehearsal:
+        bundled = np.random.default_rng(0).permutation(read_sentences([_BUNDLED]))
+        sentences = list(dict.fromkeys([*sentences, *bundled[:count].tolist()]))
+    if recipe.data is None:
+        return Examples([], [], sentences)
+
     splits = load_dataset(recipe.data)
     if "train" not in splits:
         raise InputError(f"{recipe.data}: has no training split, only {', '.join(splits)}")
@@ -75,8 +84,7 @@ def load_examples(recipe: Recipe) -> Examples:
     )
     if not validation:
         logger.warning("%s has no validation split, so the last weights are kept", recipe.data)
-    files = recipe.sentences.files
-    return Examples(train, validation, read_sentences([files] if isinstance(files, Path) else files))
+    return Examples(train, validation, sentences)
 
 
 def split_photos(split: Any, limit: int | None = None) -> list[Photo]:
@@ -111,12 +119,13 @@ def read_sentences(paths: Sequence[Path]) -> list[str]:
     """One sentence a line, from files or folders of .txt files. "bundled" names the package's own."""
     sentences: list[str] = []
     for path in paths:
-        path = bundled_folder() / "sentences" if path == Path("bundled") else path
+        path = bundled_folder() / "sentences" if path == _BUNDLED else path
         files = sorted(path.glob("[!.]*.txt")) if path.is_dir() else [path]
         lines = [" ".join(line.split()) for file in files for line in read_text(file).split("\n")]
-        if not any(lines):
+        lines = [line for line in lines if any(map(str.isalnum, line))]
+        if not lines:
             raise InputError(f"{path}: holds no sentences")
-        sentences += filter(None, lines)
+        sentences += lines
     return list(dict.fromkeys(sentences))
 
 

@@ -9,10 +9,8 @@ from torch.utils._pytree import tree_map_only
 
 from ego_captioning.models.layers import Trace
 from ego_captioning.models.modeling_captioner import IGNORED, EncodedPhotos, context_losses
-from ego_captioning.models.modeling_egoformer_context import Context
 from ego_captioning.train.batches import Batch
 from ego_captioning.train.recipe import Recipe
-from ego_captioning.train.shared_space import imagined_photos
 
 
 def encode(model: Any, batch: Batch, *, with_true_tags: bool = True) -> EncodedPhotos:
@@ -24,7 +22,8 @@ def encode(model: Any, batch: Batch, *, with_true_tags: bool = True) -> EncodedP
 def counts(batch: Batch) -> Tensor:
     """What the two sums of `Losses` are divided by: caption tokens, and photos with a tag."""
     tokens = [(batch[name] != IGNORED).sum() for name in ("labels", "sentence_labels") if name in batch]
-    return torch.stack([torch.stack(tokens).sum(), batch["context_labels"].flatten(1).any(1).sum()]).float()
+    tagged = batch["context_labels"].flatten(1).any(1).sum() if "labels" in batch else tokens[0] * 0
+    return torch.stack([torch.stack(tokens).sum(), tagged]).float()
 
 
 class Losses(nn.Module):
@@ -35,7 +34,10 @@ class Losses(nn.Module):
         self.model, self.recipe, self.other_start_token = model, recipe, other_start_token
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.of_encoded(encode(self.model, batch), batch, self.recipe.objective.label_smoothing)
+        smoothing = self.recipe.objective.label_smoothing
+        if "labels" not in batch:  # a run without photos
+            return F.pad(self._sentences(batch, smoothing)[None], (0, 1))
+        return self.of_encoded(encode(self.model, batch), batch, smoothing)
 
     def of_encoded(self, encoded: EncodedPhotos, batch: Batch, smoothing: float) -> Tensor:
         caption = context = torch.zeros((), device=batch["labels"].device)
@@ -60,8 +62,11 @@ class Losses(nn.Module):
 
     def _sentences(self, batch: Batch, smoothing: float) -> Tensor:
         context_encoder, labels = self.model.context_encoder, batch["sentence_labels"]
-        codes = imagined_photos(context_encoder.bank, batch["sentence_rows"], self.recipe.sentences)
-        memories = self.model.project_memories(None, Context(context_encoder.from_codes(codes)))
+        rows = batch["sentence_rows"]
+        # An imagined photo does not find its own sentence, just as a new photo will not find its caption.
+        places = context_encoder.gap(context_encoder.bank.codes[rows], self.recipe.sentences.noise)
+        context = context_encoder.look_up(places, self.model.get_input_embeddings(), left_out=rows)
+        memories = self.model.project_memories(None, context)
         logits = self._logits(memories, self.model.prepare_decoder_input_ids_from_labels(labels))
         return _cross_entropy(logits, labels, smoothing)
 

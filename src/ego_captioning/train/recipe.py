@@ -55,9 +55,8 @@ class Photos(Section):
 
 class Sentences(Section):
     files: list[UserPath] | UserPath = []
-    own_share: tuple[float, float] = (0.0, 0.6)
-    neighbour_sharpness: float = 15.0
-    noise: NonNegativeFloat = 0.3
+    rehearsal: NonNegativeInt = 0  # bundled sentences to mix in, so that a continued model keeps its range
+    noise: NonNegativeFloat = 1.0
 
 
 class Objective(Section):
@@ -91,7 +90,7 @@ class Optimizer(Section):
 
 
 class Recipe(Section):
-    data: str
+    data: str | None = None
     output: UserPath
     seed: NonNegativeInt = 0
     epochs: PositiveInt = 1
@@ -117,6 +116,14 @@ class Recipe(Section):
     def _scst_continues(self) -> Self:
         if self.objective.caption == "scst" and not (self.model.start_from or self.model.take):
             raise ValueError("SCST refines a trained model: add model.start_from=DIR")
+        return self
+
+    @model_validator(mode="after")
+    def _has_examples(self) -> Self:
+        if self.data is None and not (self.model.start_from and self.sentences.files):
+            raise ValueError(
+                "data is needed: add data=..., or teach a trained model from sentences.files alone"
+            )
         return self
 
     def deciding_values(self) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
-from accelerate.utils import send_to_device
 from filelock import FileLock, Timeout
 
 from ego_captioning.checkpoints.publish_model import publish_model
@@ -21,7 +20,6 @@ from ego_captioning.data.loading import load_dataset
 from ego_captioning.errors import InputError, UsageError
 from ego_captioning.inference.precision import choose_dtype
 from ego_captioning.inference.sharding import is_main_process, process_count, processes_use_cpu
-from ego_captioning.models.sentence_bank import CentredEmbedding
 from ego_captioning.models.tokenization_words import OTHER_START
 from ego_captioning.train import feature_cache, state
 from ego_captioning.train.batches import BatchMaker, Steps
@@ -32,7 +30,7 @@ from ego_captioning.train.objectives import Losses
 from ego_captioning.train.optimization import backbones_are_frozen, freeze_parts
 from ego_captioning.train.recipe import Recipe
 from ego_captioning.train.recipe_files import load_stages
-from ego_captioning.train.shared_space import fill_bank, set_centres
+from ego_captioning.train.shared_space import fill_bank, measure_photos, seed_word_embeddings
 
 logger = logging.getLogger(__name__)
 
@@ -46,12 +44,13 @@ def train(recipe: str | Path, overrides: Sequence[str] = ()) -> Path:
         check_model_keys(stage)  # now, not after days of the stages before it
         if stage.push_to_hub and is_main_process():
             check_ready(stage.push_to_hub)
-    for data in {stage.data for stage in stages.values()} - {next(iter(stages.values())).data}:
+    first, *later = stages.values()
+    for data in {stage.data for stage in later if stage.data not in (None, first.data)}:
         load_dataset(data)
     for name, stage in stages.items():
         accelerator = _accelerator(stage)
         if len(stages) > 1 and accelerator.is_main_process:
-            logger.info("Stage %s, on %s", name, stage.data)
+            logger.info("Stage %s, on %s", name, stage.data or "sentences alone")
         with _claimed(stage.output, accelerator):
             _run_stage(stage, accelerator)
         accelerator.free_memory()
@@ -138,7 +137,16 @@ def _run_stage(recipe: Recipe, accelerator: Accelerator) -> None:
     rates = freeze_parts(model, recipe.optimizer)
     _check_objective(recipe, examples, model)
     make_batch = _prepare_photos(recipe, examples, model, processor, accelerator)
-    fill_bank(model, examples, feature_cache.backbone_dtype(recipe.mixed_precision, accelerator), accelerator)
+    fill_bank(
+        model,
+        processor,
+        examples,
+        feature_cache.backbone_dtype(recipe.mixed_precision, accelerator),
+        accelerator,
+    )
+    if getattr(model.config, "cue_words", 0) and not (recipe.model.start_from or recipe.model.take):
+        seed_word_embeddings(model)
+    measure_photos(model, examples.train, make_batch, accelerator.device)
 
     other_start = (
         processor.tokenizer.get_vocab().get(OTHER_START) if recipe.photos.first_caption_style else None
@@ -158,6 +166,8 @@ def _digest(examples: Examples) -> str:
 
 
 def _check_objective(recipe: Recipe, examples: Examples, model: Any) -> None:
+    if recipe.objective.caption != "cross_entropy" and recipe.data is None:
+        raise UsageError("without data, objective.caption must be cross_entropy")
     if recipe.objective.caption == "scst" and examples.sentences:
         raise UsageError("SCST learns from photos alone: leave sentences.files out")
     if recipe.objective.caption is None and not (
@@ -172,6 +182,8 @@ def _check_objective(recipe: Recipe, examples: Examples, model: Any) -> None:
 def _prepare_photos(
     recipe: Recipe, examples: Examples, model: Any, processor: Any, accelerator: Accelerator
 ) -> BatchMaker:
+    if recipe.data is None:
+        return BatchMaker(processor, None, model.config.max_position_embeddings)
     images, store = processor.image_processor, None
     dtype = feature_cache.backbone_dtype(recipe.mixed_precision, accelerator)
     if recipe.cache_features and backbones_are_frozen(model) and not recipe.photos.augment:
@@ -182,15 +194,4 @@ def _prepare_photos(
         raise InputError(f"{recipe.data}: none of the training photos can be read")
     if store is not None:
         feature_cache.fill(store, examples.train + examples.validation, model, images, dtype, accelerator)
-    make_batch = BatchMaker(processor, store, model.config.max_position_embeddings)
-
-    if any(isinstance(module, CentredEmbedding) and not module.centre.any() for module in model.modules()):
-        model.to(accelerator.device).eval()
-        sample = examples.train[:: max(1, len(examples.train) // (128 if store is None else 1024))]
-        pooled = []
-        for start in range(0, len(sample), 16):
-            batch = send_to_device(make_batch.photos(sample[start : start + 16]), accelerator.device)
-            features = batch.get("features") or model.extract_features(**batch["pixels"])
-            pooled.append((features["pooled"], features.get("context_pooled", features["pooled"])))
-        set_centres(model, *map(torch.cat, zip(*pooled, strict=True)))
-    return make_batch
+    return BatchMaker(processor, store, model.config.max_position_embeddings)

@@ -1,28 +1,60 @@
 """Learning from sentences without photos, through the space that SigLIP gives both."""
 
+import math
+import re
+from collections import Counter
+from itertools import chain
 from typing import Any
 
 import torch
 from accelerate import Accelerator
-from torch import Tensor
+from accelerate.utils import send_to_device
 from torch.nn import functional as F
 
 from ego_captioning.errors import UsageError
-from ego_captioning.models.sentence_bank import CentredEmbedding, SentenceBank
-from ego_captioning.train.examples import BLANK_ORIGIN, Examples
+from ego_captioning.models.cue_words import WORDS_A_SENTENCE, CueWords
+from ego_captioning.models.sentence_bank import CentredEmbedding, ModalityGap
+from ego_captioning.train.batches import BatchMaker
+from ego_captioning.train.examples import BLANK_ORIGIN, Examples, Photo
 from ego_captioning.train.feature_cache import embed_sentences
-from ego_captioning.train.recipe import Sentences
+
+_CACHED_SAMPLE, _UNCACHED_SAMPLE = 8192, 256
 
 
-def set_centres(model: Any, pooled: Tensor, context_pooled: Tensor) -> None:
-    """Measure the mean embedding of some training photos, where a new model has none yet."""
-    for name, module in model.named_modules():
-        if isinstance(module, CentredEmbedding) and not module.centre.any():
-            embeddings = context_pooled if name.startswith("context_encoder") else pooled
-            module.centre.copy_(F.normalize(embeddings, dim=-1).mean(0))
+@torch.no_grad()
+def measure_photos(model: Any, photos: list[Photo], make_batch: BatchMaker, device: torch.device) -> None:
+    """Tell a new model where photos lie: their mean embedding, and how far they are from their captions."""
+    centres = {
+        name: module
+        for name, module in model.named_modules()
+        if isinstance(module, CentredEmbedding) and not module.centre.any()
+    }
+    gaps = [
+        module for module in model.modules() if isinstance(module, ModalityGap) and not module.offset.any()
+    ]
+    if not (photos and (centres or gaps)):
+        return
+    model.to(device).eval()
+    most = _CACHED_SAMPLE if make_batch.store else _UNCACHED_SAMPLE
+    sample, embeddings = photos[:: math.ceil(len(photos) / most)], []
+    for start in range(0, len(sample), 16):
+        batch = send_to_device(make_batch.photos(sample[start : start + 16]), device)
+        features = batch.get("features") or model.extract_features(**batch["pixels"])
+        embeddings.append((features["pooled"], features.get("context_pooled", features["pooled"])))
+    pooled, context_pooled = map(torch.cat, zip(*embeddings, strict=True))
+
+    for name, module in centres.items():
+        own = context_pooled if name.startswith("context_encoder") else pooled
+        module.centre.copy_(F.normalize(own, dim=-1).mean(0))
+    rows = torch.tensor([photo.own_sentence for photo in sample], device=device)
+    for gap in gaps:
+        bank = model.context_encoder.bank
+        gap.fit(bank.codes[rows[rows >= 0]], bank.place(context_pooled[rows >= 0]))
 
 
-def fill_bank(model: Any, examples: Examples, dtype: torch.dtype, accelerator: Accelerator) -> None:
+def fill_bank(
+    model: Any, processor: Any, examples: Examples, dtype: torch.dtype, accelerator: Accelerator
+) -> None:
     """Add the sentences, and each training photo's first caption, to the model's sentence bank."""
     if getattr(model.config, "context_source", None) != "sentence_bank":
         if examples.sentences:
@@ -32,22 +64,46 @@ def fill_bank(model: Any, examples: Examples, dtype: torch.dtype, accelerator: A
         return
     bank = model.context_encoder.bank
     photos = [photo for photo in examples.train if photo.origin != BLANK_ORIGIN]
-    texts = list(dict.fromkeys([*examples.sentences, *(photo.captions[0] for photo in photos)]))
+    spellings: dict[str, str] = {}
+    for text in (*examples.sentences, *(photo.captions[0] for photo in photos)):
+        spellings.setdefault(_as_heard(text), text)
+    texts = list(spellings.values())
     backbone = model.config.context_backbone or model.config.backbone
     embeddings = embed_sentences(texts, backbone, dtype, accelerator).to(bank.codes.device)
-    rows = dict(zip(texts, bank.add(embeddings), strict=True))
-    examples.bank_rows = [rows[text] for text in examples.sentences]
+    rows = dict(zip(spellings, bank.add(embeddings), strict=True))
+    examples.bank_rows = [rows[_as_heard(text)] for text in examples.sentences]
     for photo in photos:
-        photo.own_sentence = rows[photo.captions[0]]
+        photo.own_sentence = rows[_as_heard(photo.captions[0])]
     model.config.bank_size = len(bank.codes)
+    if model.config.cue_words:
+        special = set(processor.tokenizer.all_special_ids)
+        longest = model.config.max_position_embeddings
+        words = (set(ids[:longest]) - special for ids in processor.word_ids(texts))
+        _note_words(model.context_encoder.cues, dict(zip(rows.values(), words, strict=True)))
+
+
+def _as_heard(text: str) -> str:
+    """SigLIP ignores case and punctuation, and a twin in the bank would give a sentence's answer away."""
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def _note_words(cues: CueWords, words_by_row: dict[int, set[int]]) -> None:
+    """Give the bank's new rows their rarest words. Rarity stands in for a list of stop words."""
+    words = cues.words.tolist()
+    new = [words_by_row[row] for row in sorted(words_by_row) if row >= len(words)]
+    uses = Counter(chain(*words, *new))
+    for tokens in new:
+        rarest = sorted(tokens, key=lambda token: (uses[token], token))
+        words.append([*rarest, *[-1] * WORDS_A_SENTENCE][:WORDS_A_SENTENCE])
+    cues.words = cues.words.new_tensor(words)
 
 
 @torch.no_grad()
-def imagined_photos(bank: SentenceBank, rows: Tensor, settings: Sentences) -> Tensor:
-    """What the bank might return for a photo of each sentence: the sentence, blurred with its neighbours."""
-    own = F.normalize(bank.codes[rows], dim=-1)
-    cosines = (own @ bank.codes.T) / bank.codes.norm(dim=-1).clamp(min=1e-6)
-    neighbours = F.normalize(bank.blend(cosines * settings.neighbour_sharpness, left_out=rows), dim=-1)
-    share = torch.empty_like(own[:, :1]).uniform_(*settings.own_share)
-    noise = settings.noise * F.normalize(torch.randn_like(own), dim=-1)
-    return F.normalize(share * own + (1 - share) * neighbours, dim=-1) + noise
+def seed_word_embeddings(model: Any) -> None:
+    """Start each word near the sentences that have it. Most words are too rare to find their place alone."""
+    codes, embeddings = model.context_encoder.bank.codes, model.get_input_embeddings().weight
+    codes = (codes / codes.std(0, correction=0).clamp(min=1e-6).sqrt())[:, : embeddings.shape[1]]
+    sums = codes.new_zeros(len(embeddings) + 1, codes.shape[1])  # the first row takes the padding
+    for words in model.context_encoder.cues.words.T:
+        sums.index_add_(0, words + 1, codes)
+    embeddings.mul_(0.5)[:, : codes.shape[1]] += 0.85 * F.normalize(sums[1:], dim=-1)

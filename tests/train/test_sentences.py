@@ -1,0 +1,123 @@
+"""Learning from sentences without photos, with a stand-in for SigLIP's text tower."""
+
+import pytest
+import torch
+from tiny_models import save_tiny, tiny_processor
+from torch.nn import functional as F
+
+from ego_captioning import Captioner
+from ego_captioning.errors import InputError, UsageError
+from ego_captioning.models.modeling_captioner import IGNORED, EncodedPhotos
+from ego_captioning.models.sentence_bank import ModalityGap
+from ego_captioning.train import feature_cache
+from ego_captioning.train.batches import BatchMaker, Steps
+from ego_captioning.train.examples import Examples, load_examples
+from ego_captioning.train.recipe_files import load_stages
+from ego_captioning.train.run import train
+
+WITH_BANK = [
+    "optimizer.part_learning_rates={backbone: 0}",
+    "model.config={context_source: sentence_bank, context_backbone: null, context_classifier: pooled}",
+    "model.config={bank_rank: 8, cue_words: 2, phrase_table_bytes: 4096}",
+    "photos.validation_limit=1",
+]
+TOPICS = ["oiling a lathe", "feeding two hens", "tuning a harp"]
+
+
+def about(topic):
+    return [f"I am {topic}{ending}." for ending in ("", " now", " here", " again")]
+
+
+@pytest.fixture(autouse=True)
+def text_tower(monkeypatch):
+    def vector(text):
+        seed = int(feature_cache.content_key(text.encode())[:8], 16)
+        return torch.randn(96, generator=torch.Generator().manual_seed(seed))
+
+    class Tower:
+        model = torch.nn.Identity()
+
+        def embed(self, texts):
+            topics = (next((topic for topic in TOPICS if topic in text), text) for text in texts)
+            return F.normalize(
+                torch.stack(
+                    [2 * vector(topic) + vector(text) for topic, text in zip(topics, texts, strict=True)]
+                )
+            )
+
+    monkeypatch.setattr(feature_cache.TextTower, "load", lambda *_: Tower())
+    # The stand-in knows nothing of the toy photos, so each is said to lie just beside its caption.
+    fit = ModalityGap.fit
+    monkeypatch.setattr(ModalityGap, "fit", lambda gap, codes, _: fit(gap, codes, codes + 0.001))
+
+
+def caption_of_row(captioner, row):
+    """What the model says of a photo that lies just where one of the bank's sentences does."""
+    model, encoder = captioner.model, captioner.model.context_encoder
+    context = encoder.look_up(encoder.bank.codes[row, None], model.get_input_embeddings(), None)
+    encoded = EncodedPhotos(last_hidden_state=context.states, memories=model.project_memories(None, context))
+    return captioner.processor.decode(model.generate(encoder_outputs=encoded)[0], skip_special_tokens=True)
+
+
+def test_sentences_are_learnt_beside_photos_and_later_with_no_photos_at_all(run, tmp_path):
+    lines = [*about(TOPICS[0]), "---", *about(TOPICS[1]), "I am feeding two hens"]
+    (tmp_path / "mine.txt").write_text("\r\n\r\n".join(lines), "utf-8-sig")
+    quickly = ["epochs=50", "validate_every=50", "batch_size=14", "optimizer.learning_rate=1e-2"]
+    first = run("egoformer-debug", *WITH_BANK, *quickly, f"sentences.files={tmp_path / 'mine.txt'}")
+    before = Captioner.load(first.model, precision="float32")
+    bank, gap = before.model.context_encoder.bank, before.model.context_encoder.gap
+    assert len(bank.codes) == 8 + 3
+    assert gap.offset.any()
+    assert "oiling a lathe" in caption_of_row(before, 0)
+    assert "feeding two hens" in caption_of_row(before, 4)
+
+    (tmp_path / "more.txt").write_text("\n".join(sentence for topic in TOPICS for sentence in about(topic)))
+    settings = [f"model.start_from={first.model}", f"sentences.files={tmp_path / 'more.txt'}"]
+    settings += [f"output={tmp_path / 'more'}", "sentences.rehearsal=0", "mixed_precision='no'"]
+    after = Captioner.load(train("sentences", [*settings, *quickly]), precision="float32")
+    grown = after.model.context_encoder
+    assert len(grown.bank.codes) == len(grown.cues.words) == 11 + 4  # a second row would give answers away
+    torch.testing.assert_close(grown.bank.codes[:11], bank.codes)
+    torch.testing.assert_close(grown.gap.state_dict(), gap.state_dict())
+    assert "tuning a harp" in caption_of_row(after, 11)
+    harp = torch.tensor(after.processor.word_ids(["I am tuning a harp"]))
+    assert after.model.known_phrases.count_unknown(harp) == 0 < before.model.known_phrases.count_unknown(harp)
+
+
+def sentences_recipe(tmp_path, *settings):
+    (tmp_path / "ward.txt").write_text("I am flushing a cannula.")
+    return [
+        "sentences",
+        [f"sentences.files={tmp_path / 'ward.txt'}", f"output={tmp_path / 'run'}", *settings],
+    ]
+
+
+def test_rehearsal_adds_the_same_bundled_sentences_each_time(tmp_path):
+    (recipe,) = load_stages(*sentences_recipe(tmp_path, "sentences.rehearsal=5")).values()
+    sentences = load_examples(recipe).sentences
+    assert (sentences[0], len(sentences)) == ("I am flushing a cannula.", 6)
+    assert load_examples(recipe).sentences == sentences
+
+
+def test_a_process_left_without_a_sentence_takes_part_and_adds_nothing(tmp_path):
+    (recipe,) = load_stages(*sentences_recipe(tmp_path)).values()
+    examples, make_batch = Examples([], [], ["I am."], [0]), BatchMaker(tiny_processor(), None, 16)
+    labels = [Steps(recipe, examples, make_batch, process, 2)[0][0]["sentence_labels"] for process in (0, 1)]
+    assert [bool((x == IGNORED).all()) for x in labels] == [False, True]
+
+
+def test_a_model_without_a_bank_cannot_learn_from_sentences(tmp_path):
+    with pytest.raises(UsageError, match="context_source=sentence_bank"):
+        train(*sentences_recipe(tmp_path, f"model.start_from={save_tiny(tmp_path / 'puret', 'puret')}"))
+
+
+def test_a_new_model_needs_photos(tmp_path):
+    with pytest.raises(UsageError, match="data is needed"):
+        train(*sentences_recipe(tmp_path, "model.start_from=null"))
+
+
+def test_a_file_without_words_is_named(tmp_path):
+    recipe = sentences_recipe(tmp_path)
+    (tmp_path / "ward.txt").write_text("---\n\n***")
+    with pytest.raises(InputError, match=r"ward\.txt: holds no sentences"):
+        train(*recipe)
