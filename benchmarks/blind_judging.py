@@ -72,7 +72,7 @@ def sheets(arguments: argparse.Namespace) -> None:
         sheet = Image.new("RGB", (2 * (SIDE + LINE), 2 * height), "white")
         for place, one in enumerate(some):
             sheet.paste(one, (place % 2 * (SIDE + LINE), place // 2 * height))
-        sheet.save(folder / f"sheet-{start // PHOTOS_A_SHEET + 1:02d}.jpg", quality=92)
+        sheet.save(folder / f"sheet-{start // PHOTOS_A_SHEET + 1:02d}.png")
     (folder / "instructions.txt").write_text(INSTRUCTIONS, "utf-8")
     (arguments.folder / "key.json").write_text(json.dumps(key, indent=1), "utf-8")
 
