@@ -148,6 +148,17 @@ def test_content_words_are_not_repeated_when_the_generation_config_says_so(tmp_p
     assert loaded.generate(pixels, max_new_tokens=3, repeatable_tokens=[]).tolist() == [[1, 7, 7, 7]]
 
 
+@pytest.mark.parametrize("twins", [[7, 9], [9, 7]])
+def test_a_word_and_its_twin_count_as_one(twins):
+    model = tiny_model()
+    model.lm_head.bias.data[[7, 9, 8]] = torch.tensor([100.0, 75.0, 50.0])
+    model.generation_config.repeatable_tokens = [8]
+    pixels = torch.zeros(2, 3, 32, 32)
+    assert model.generate(pixels, max_new_tokens=3).tolist() == [[1, 7, 9, 8]] * 2
+    model.generation_config.twin_tokens = [[5, 6], twins]
+    assert model.generate(pixels, max_new_tokens=3).tolist() == [[1, 7, 8, 8]] * 2
+
+
 @pytest.mark.parametrize(
     ("backbone", "options", "grid"),
     [

@@ -11,6 +11,7 @@ from ego_captioning.models.modeling_captioner import IGNORED, EncodedPhotos
 from ego_captioning.models.sentence_bank import ModalityGap
 from ego_captioning.train import feature_cache
 from ego_captioning.train.batches import BatchMaker, Steps
+from ego_captioning.train.building import singulars_and_plurals
 from ego_captioning.train.examples import Examples, load_examples
 from ego_captioning.train.recipe_files import load_stages
 from ego_captioning.train.run import train
@@ -121,3 +122,13 @@ def test_a_file_without_words_is_named(tmp_path):
     (tmp_path / "ward.txt").write_text("---\n\n***")
     with pytest.raises(InputError, match=r"ward\.txt: holds no sentences"):
         train(*recipe)
+
+
+def test_regular_plurals_are_twins_of_their_singulars():
+    words = "vase vases bench benches berry berries it its car cares man men".split()
+    pairs = singulars_and_plurals({word: token for token, word in enumerate(words)})
+    assert [" ".join(words[token] for token in pair) for pair in pairs] == [
+        "vase vases",
+        "bench benches",
+        "berry berries",
+    ]

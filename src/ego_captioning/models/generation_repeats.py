@@ -8,12 +8,19 @@ from transformers import LogitsProcessor
 
 
 class NoRepeatedContentWords(LogitsProcessor):
-    """Lets each token appear once in a caption, apart from `repeatable_tokens` ("a", "the", "of" ...)."""
+    """Lets each token appear once in a caption, apart from `repeatable_tokens` ("a", "the", "of" ...).
 
-    def __init__(self, repeatable_tokens: Sequence[int]) -> None:
+    The two tokens of each of `twin_tokens` ("vase", "vases") count as one.
+    """
+
+    def __init__(self, repeatable_tokens: Sequence[int], twin_tokens: Sequence[Sequence[int]]) -> None:
         self.repeatable_tokens = list(repeatable_tokens)
+        self.twins = torch.tensor(twin_tokens, dtype=torch.long).view(-1, 2)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         banned = torch.zeros_like(scores, dtype=torch.bool).scatter_(1, input_ids, True)
+        twins = self.twins.to(scores.device)
+        rows, pairs = banned[:, twins].any(-1).nonzero(as_tuple=True)
+        banned[rows[:, None], twins[pairs]] = True
         banned[:, self.repeatable_tokens] = False
         return scores.masked_fill(banned, -torch.inf)

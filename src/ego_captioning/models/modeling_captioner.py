@@ -327,7 +327,7 @@ class CaptionerBase(PushesCode, PreTrainedModel, GenerationMixin):
     ) -> LogitsProcessorList:
         own: list[LogitsProcessor] = []
         if repeatable := getattr(generation_config, "repeatable_tokens", None):
-            own.append(NoRepeatedContentWords(repeatable))
+            own.append(NoRepeatedContentWords(repeatable, getattr(generation_config, "twin_tokens", ())))
         phrases = getattr(self, "known_phrases", None)
         if phrases and (penalty := getattr(generation_config, "unknown_phrase_penalty", None)):
             own.append(UnknownPhrasePenalty(phrases, penalty))

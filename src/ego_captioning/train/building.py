@@ -1,6 +1,7 @@
 """From a recipe to a model and processor that are ready to train."""
 
 import logging
+import re
 from typing import Any
 
 import torch
@@ -55,10 +56,24 @@ def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
         model.generation_config.repeatable_tokens = sorted(repeatable)
     elif recipe.vocabulary.no_repeated_words is False:
         model.generation_config.repeatable_tokens = []
+    if getattr(model.generation_config, "repeatable_tokens", None):
+        model.generation_config.twin_tokens = singulars_and_plurals(processor.tokenizer.get_vocab())
     if hasattr(model, "known_phrases") and recipe.objective.caption == "cross_entropy":
         model.known_phrases.add(processor.word_ids(texts))
     _fit_length(recipe, model, processor, texts)
     return model, processor
+
+
+def singulars_and_plurals(vocabulary: dict[str, int]) -> list[list[int]]:
+    """The ids of each word and its regular English plural."""
+    pairs = []
+    for word, token in vocabulary.items():
+        plurals = {f"{word}s", re.sub(r"(s|x|z|ch|sh|o)$", r"\1es", word), re.sub(r"y$", "ies", word)} - {
+            word
+        }
+        if len(word) > 2:  # not "as", "is" or "its"
+            pairs += [[token, vocabulary[plural]] for plural in plurals if plural in vocabulary]
+    return sorted(pairs)
 
 
 def _fit_length(recipe: Recipe, model: Any, processor: CaptionProcessor, texts: list[str]) -> None:
