@@ -3,7 +3,8 @@
     python benchmarks/transfer_study.py DATA OUTPUT SENTENCES...
 
 DATA is in EgoCap's layout. Every photo of kitchens, food or meals leaves training and validation. A narrow
-copy of the starter is trained with and without the sentences, and scored on those photos.
+copy of the starter is trained with and without the sentences, and scored on those photos. The copy without
+them is then taught the bundled kitchen sentences, as a user would teach the starter.
 """
 
 import argparse
@@ -29,6 +30,7 @@ TOPIC = re.compile(
 )
 NARROW = "{hidden_size: 128, num_attention_heads: 2, intermediate_size: 384, decoder_layers: 2}"
 SCORED_PHOTOS = 400
+KITCHEN_SENTENCES = Path(__file__).parents[1] / "training" / "sentences" / "kitchen.txt"
 
 
 def hold_topic_out(data: Path, folder: Path) -> None:
@@ -62,12 +64,20 @@ def main() -> None:
     photos = split_photos(held_out, SCORED_PHOTOS)
     print(f"{len(held_out)} photos held out, {len(photos)} of them scored\n")
     print("| Trained on | CIDEr | Names the topic |\n|---|---|---|")
-    for name, files in {"Photos": [], "Photos and sentences": arguments.sentences}.items():
-        settings = [f"data={data}", f"output={arguments.output / name.lower().replace(' ', '-')}", "epochs=2"]
-        settings += ["validate_every=2", "optimizer.learning_rate=2e-3", f"model.config={NARROW}"]
-        model, processor = load_captioner(
-            train("egoformer-starter", [*settings, f"sentences.files={json.dumps(files)}"])
-        )
+    narrow = [f"data={data}", "epochs=2", "validate_every=2", "optimizer.learning_rate=2e-3"]
+    narrow.append(f"model.config={NARROW}")
+    teaching = [f"model.start_from={arguments.output / 'photos' / 'model'}"]
+    runs = {
+        "Photos": ("egoformer-starter", narrow, []),
+        "Photos and sentences": ("egoformer-starter", narrow, arguments.sentences),
+        "Photos then kitchen sentences": ("sentences", teaching, [str(KITCHEN_SENTENCES)]),
+    }
+    for name, (recipe, settings, files) in runs.items():
+        own = [
+            f"output={arguments.output / name.lower().replace(' ', '-')}",
+            f"sentences.files={json.dumps(files)}",
+        ]
+        model, processor = load_captioner(train(recipe, [*settings, *own]))
         captions = caption_cached(model, processor, photos)
         scores = score_captions(captions, [photo.captions for photo in photos])
         low, high = (100 * bound for bound in intervals(scores)["cider"])

@@ -125,7 +125,20 @@ def test_a_file_without_words_is_named(tmp_path):
 
 
 def test_regular_plurals_are_twins_of_their_singulars():
-    words = "vase vases bench benches berry berries it its car cares man men".split()
+    words = [
+        "vase",
+        "vases",
+        "bench",
+        "benches",
+        "berry",
+        "berries",
+        "it",
+        "its",
+        "car",
+        "cares",
+        "man",
+        "men",
+    ]
     pairs = singulars_and_plurals({word: token for token, word in enumerate(words)})
     assert [" ".join(words[token] for token in pair) for pair in pairs] == [
         "vase vases",
