@@ -127,6 +127,8 @@ def quantise_transformer_block(block: nn.Module) -> None:
             block.set_submodule(name, Int8Linear(layer))
         elif type(layer).__name__ == "GELUTanh":  # the exact one is faster, and int8 cannot tell them apart
             block.set_submodule(name, nn.GELU())
+        elif hasattr(layer, "fused_attn"):  # timm leaves it off in Swin, where it saves a CPU a tenth
+            vars(layer)["fused_attn"] = True
 
 
 def _quantise_resnet_block(block: Any) -> None:
