@@ -69,7 +69,7 @@ def test_a_huge_token_does_not_blur_its_neighbours(bias):
     ("name", "options", "side"),
     [
         *(
-            ("tiny/vit", TINY_VIT | {"model_type": kind}, 32)
+            ("tiny/vit", TINY_VIT | {"model_type": kind, "num_hidden_layers": 2}, 32)
             for kind in ("vit", "siglip_vision_model", "dinov2")
         ),
         ("resnet10t", {"zero_init_last": False}, 64),

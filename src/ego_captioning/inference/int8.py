@@ -114,7 +114,12 @@ def _rounded_down(levels: Tensor) -> Tensor:
 
 def quantise(backbone: nn.Module) -> None:
     """In place. Blocks of other kinds stay as they are."""
-    for block in [module for module in backbone.modules() if next(module.children(), None) is not None]:
+    blocks = [module for module in backbone.modules() if next(module.children(), None) is not None]
+    # Rounding SigLIP's first block costs as much as rounding the other eleven.
+    first = next((block for block in blocks if type(block).__name__ == "SiglipEncoderLayer"), None)
+    for block in blocks:
+        if block is first:
+            continue
         if type(block).__name__ in _TRANSFORMER_BLOCKS:
             quantise_transformer_block(block)
         elif type(block).__module__ == "timm.models.resnet" and type(block).__name__ != "ResNet":
