@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 FILE_NAME = "diary.sqlite"
 FILES_FOLDER = "diary-files"
 FORMAT_VERSION = 1
-UNSURE_BELOW = 0.58  # the EgoFormer starter's least confident quarter, on validation photos
+UNSURE_BELOW = 0.55  # the EgoFormer starter's least confident quarter, on validation photos
 _APPLICATION_ID = int.from_bytes(b"EgoD", "big")
 
 _SCHEMA = f"""
