@@ -13,6 +13,7 @@ from torch.nn import functional as F
 # These only ever call their layers. Other blocks may read a layer's weights, which are gone.
 _TRANSFORMER_BLOCKS = ("SiglipEncoderLayer", "ViTLayer", "Dinov2Layer", "SwinTransformerBlock")
 _TINY = 1e-12
+_ROWS_AT_ONCE = 64  # copies of whole layers leave holes in the heap, up to 200 MB of them
 
 
 class Int8Layer(nn.Module):
@@ -22,9 +23,14 @@ class Int8Layer(nn.Module):
         super().__init__()
         weight = layer.weight.detach().float()
         self.bias = None if layer.bias is None else layer.bias.detach().float().clone()
-        self.weight_steps = _reach(weight).clamp(min=_TINY) / 127
+        self.weight_steps = torch.empty(len(weight))
         self.no_offsets = torch.zeros(len(weight), dtype=torch.long)
-        self.pack((weight.flatten(1) / self.weight_steps[:, None]).round_().view_as(weight))
+        levels = torch.empty(weight.shape, dtype=torch.int8)
+        for start in range(0, len(weight), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            self.weight_steps[rows] = _reach(weight[rows]).clamp(min=_TINY) / 127
+            levels.flatten(1)[rows] = (weight[rows].flatten(1) / self.weight_steps[rows, None]).round_()
+        self.pack(levels)
 
     def pack(self, levels: Tensor) -> None:
         raise NotImplementedError
@@ -37,7 +43,7 @@ class Int8Layer(nn.Module):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self.pack(state["packed"].float())
+        self.pack(state["packed"])
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         levels = self.unpack().contiguous()
@@ -48,9 +54,10 @@ class Int8Layer(nn.Module):
 
 class Int8Linear(Int8Layer):
     def pack(self, levels: Tensor) -> None:
-        self.packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
+        self.packed = torch.ops.onednn.qlinear_prepack(levels, None)
         bias = torch.zeros(len(levels)) if self.bias is None else self.bias
-        self.bias_and_row_sums = torch.stack([bias, levels.sum(1) * self.weight_steps])
+        row_sums = torch.cat([rows.sum(1) for rows in levels.split(_ROWS_AT_ONCE)])
+        self.bias_and_row_sums = torch.stack([bias, row_sums * self.weight_steps])
 
     def unpack(self) -> Tensor:
         return self.packed.to_dense().T
@@ -75,9 +82,7 @@ class Int8ConvAfterRelu(Int8Layer):
         super().__init__(layer)
 
     def pack(self, levels: Tensor) -> None:
-        self.packed = torch.ops.onednn.qconv_prepack(
-            levels.to(torch.int8), self.weight_steps, 1.0, 0, *self.geometry, None
-        )
+        self.packed = torch.ops.onednn.qconv_prepack(levels, self.weight_steps, 1.0, 0, *self.geometry, None)
 
     def unpack(self) -> Tensor:
         return self.packed.to_dense()
