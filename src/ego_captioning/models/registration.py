@@ -28,9 +28,9 @@ def register() -> None:
         config = model.config_class
         AutoConfig.register(model_type, config, exist_ok=True)
         AutoModelForImageTextToText.register(config, model, exist_ok=True)
-        AutoImageProcessor.register(
-            config, image_processor_classes={"pil": CaptionImageProcessor}, exist_ok=True
-        )
+        # Ours serves either backend. With one missing, `pipeline` warns that it falls back.
+        backends = dict.fromkeys(("pil", "torchvision"), CaptionImageProcessor)
+        AutoImageProcessor.register(config, image_processor_classes=backends, exist_ok=True)
         AutoProcessor.register(config, CaptionProcessor, exist_ok=True)
     PIPELINE_REGISTRY.register_pipeline(
         "image-captioning",
