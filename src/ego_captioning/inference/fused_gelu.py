@@ -25,6 +25,8 @@ class _LinearGelu(nn.Module):
 
 def fuse_gelu(model: nn.Module) -> None:
     """In place, for the feed-forward blocks of transformers' SigLIP, ViT and DINOv2."""
+    if not (torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+        return  # bfloat16 is emulated here, and the fused kernel does not exist
     for block in list(model.modules()):
         if type(block).__name__ not in ("SiglipMLP", "ViTMLP", "Dinov2MLP"):
             continue
