@@ -119,7 +119,8 @@ def test_the_paper_size_recipes_take_a_real_step_in_each_stage(run, tmp_path, na
     data = write_toy_data(tmp_path / "data", train=2, validation=0)
     result = run(name, *ONE_STEP, f"data={data}", "vocabulary.min_count=1", "model.generation.max_length=6")
     assert torch.tensor(result.progress.history[-1]["loss"]).isfinite()
-    assert Captioner.load(result.model).model.num_parameters() == pytest.approx(millions * 1e6, rel=0.05)
+    model = Captioner.load(result.model, precision="float32").model
+    assert model.num_parameters() == pytest.approx(millions * 1e6, rel=0.05)
     shutil.rmtree(result.folder)
 
 
