@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 # The words that may stand twice in a caption under `vocabulary.no_repeated_words`.
 _FUNCTION_WORDS = "I a an the my some of in on at to with and from for into by is are am his her their , ."
+_TEXTS_AT_ONCE = 10_000
 
 
 def is_within(name: str, part: str) -> bool:
@@ -58,9 +59,13 @@ def build(recipe: Recipe, examples: Examples) -> tuple[Any, CaptionProcessor]:
         model.generation_config.repeatable_tokens = []
     if getattr(model.generation_config, "repeatable_tokens", None):
         model.generation_config.twin_tokens = singulars_and_plurals(processor.tokenizer.get_vocab())
-    if hasattr(model, "known_phrases") and recipe.objective.caption == "cross_entropy":
-        model.known_phrases.add(processor.word_ids(texts))
-    _fit_length(recipe, model, processor, texts)
+    lengths: list[int] = []
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        chunk = processor.word_ids(texts[start : start + _TEXTS_AT_ONCE])
+        lengths += [len(ids) + 1 for ids in chunk]
+        if hasattr(model, "known_phrases") and recipe.objective.caption == "cross_entropy":
+            model.known_phrases.add(chunk)
+    _fit_length(recipe, model, lengths)
     return model, processor
 
 
@@ -68,19 +73,15 @@ def singulars_and_plurals(vocabulary: dict[str, int]) -> list[list[int]]:
     """The ids of each word and its regular English plural."""
     pairs = []
     for word, token in vocabulary.items():
-        plurals = {f"{word}s", re.sub(r"(s|x|z|ch|sh|o)$", r"\1es", word), re.sub(r"y$", "ies", word)} - {
-            word
-        }
         if len(word) > 2:  # not "as", "is" or "its"
-            pairs += [[token, vocabulary[plural]] for plural in plurals if plural in vocabulary]
+            forms = {f"{word}s", re.sub(r"(s|x|z|ch|sh|o)$", r"\1es", word), re.sub(r"y$", "ies", word)}
+            pairs += [[token, vocabulary[plural]] for plural in forms - {word} if plural in vocabulary]
     return sorted(pairs)
 
 
-def _fit_length(recipe: Recipe, model: Any, processor: CaptionProcessor, texts: list[str]) -> None:
+def _fit_length(recipe: Recipe, model: Any, lengths: list[int]) -> None:
     """Let a continued model write captions as long as its new ones, and say how many its positions cut."""
     positions, generation = model.config.max_position_embeddings, model.generation_config
-    chunks = (texts[start : start + 10_000] for start in range(0, len(texts), 10_000))
-    lengths = [len(ids) + 1 for chunk in chunks for ids in processor.word_ids(chunk)]
     if cut := sum(length > positions for length in lengths):
         logger.warning("%d of %d captions are cut to this model's %d tokens", cut, len(lengths), positions)
     learns_captions = recipe.model.start_from and recipe.objective.caption == "cross_entropy"
