@@ -52,6 +52,20 @@ def test_the_largest_weights_and_inputs_do_not_overflow(tokens):
 
 
 @needs_int8
+@pytest.mark.skipif(bool(torch.cpu.get_capabilities().get("amx_bf16")), reason="AMX never takes int8")
+@torch.no_grad()
+def test_a_convolutions_weights_are_not_laid_out_anew_for_each_photo(capfd):
+    layer, photo = Int8ConvAfterRelu(nn.Conv2d(2048, 512, 1)), torch.ones(1, 2048, 7, 10)
+    layer(photo)
+    capfd.readouterr()
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        layer(photo)
+    kernels = [line for line in capfd.readouterr().out.splitlines() if ",exec," in line]
+    assert kernels
+    assert not [line for line in kernels if ",reorder," in line and "src:s8" in line]
+
+
+@needs_int8
 @pytest.mark.parametrize("bias", [True, False])
 @torch.no_grad()
 def test_a_huge_token_does_not_blur_its_neighbours(bias):

@@ -81,13 +81,17 @@ class Int8ConvAfterRelu(Int8Layer):
         self.geometry = (layer.stride, layer.padding, layer.dilation, layer.groups)
         super().__init__(layer)
 
-    def pack(self, levels: Tensor) -> None:
-        self.packed = torch.ops.onednn.qconv_prepack(levels, self.weight_steps, 1.0, 0, *self.geometry, None)
+    def pack(self, levels: Tensor, shape: tuple[int, ...] | None = None) -> None:
+        self.packed = torch.ops.onednn.qconv_prepack(levels, self.weight_steps, 1.0, 0, *self.geometry, shape)
+        self.packed_for = shape
 
     def unpack(self) -> Tensor:
         return self.packed.to_dense()
 
     def forward(self, states: Tensor) -> Tensor:
+        if self.packed_for is None:
+            # With AVX-512, weights packed for no shape are laid out anew in each call: slower than float32.
+            self.pack(self.unpack().contiguous(), (1, *states.shape[1:]))
         weights, outputs = (self.packed, self.weight_steps, self.no_offsets, self.bias), []
         for photo in states.contiguous(memory_format=torch.channels_last).split(1):
             step = max(float(photo.amax()), _TINY) / 255
