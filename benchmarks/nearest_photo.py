@@ -14,7 +14,16 @@ from torch.nn import functional as F
 
 from ego_captioning import load_dataset
 from ego_captioning.checkpoints.loading import load_captioner
-from ego_captioning.train.examples import split_photos
+from ego_captioning.train.examples import Photo, split_photos
+
+
+def nearest_captions(known: list[Photo], asked: list[Photo]) -> list[str]:
+    store = cache_photos(*load_captioner("egoformer"), known + asked)
+    known_embeddings, asked_embeddings = (
+        F.normalize(torch.stack([store[photo.feature_key]["pooled"] for photo in photos]).float())
+        for photos in (known, asked)
+    )
+    return [known[nearest].captions[0] for nearest in (asked_embeddings @ known_embeddings.T).argmax(1)]
 
 
 def main() -> None:
@@ -25,13 +34,8 @@ def main() -> None:
 
     splits = load_dataset(arguments.data)
     known, asked = split_photos(splits["train"]), split_photos(splits[arguments.split])
-    store = cache_photos(*load_captioner("egoformer"), known + asked)
-    known_embeddings, asked_embeddings = (
-        F.normalize(torch.stack([store[photo.feature_key]["pooled"] for photo in photos]).float())
-        for photos in (known, asked)
-    )
-    for photo, nearest in zip(asked, (asked_embeddings @ known_embeddings.T).argmax(1), strict=True):
-        print(json.dumps({"file": photo.name, "caption": known[nearest].captions[0]}))
+    for photo, caption in zip(asked, nearest_captions(known, asked), strict=True):
+        print(json.dumps({"file": photo.name, "caption": caption}))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,10 @@ import json
 import logging
 import re
 from pathlib import Path
+from typing import Any
 
 from cached_captions import caption_cached
+from held_out import hold_out
 
 from ego_captioning import load_dataset
 from ego_captioning.checkpoints.loading import load_captioner
@@ -22,8 +24,6 @@ from ego_captioning.metrics.scoring import score_captions
 from ego_captioning.train.examples import split_photos
 from ego_captioning.train.run import train
 
-ANNOTATIONS = "doc/EgoCap_annatations_ref.json"
-TEST_SPLITS = (3, 10, 17)
 TOPIC = re.compile(
     r"\b(kitchen|cook|stove|oven|fridge|refrigerator|microwave|food|meal|eat|breakfast|lunch|dinner|plate|bowl"
     r"|pizza|sandwich|cake|donut|hot dog|fruit|banana|vegetable|broccoli)(s|es|ing)?\b"
@@ -33,20 +33,8 @@ SCORED_PHOTOS = 400
 KITCHEN_SENTENCES = Path(__file__).parents[1] / "training" / "sentences" / "kitchen.txt"
 
 
-def hold_topic_out(data: Path, folder: Path) -> None:
-    """The topic's photos become the test split. The real test photos are left out altogether."""
-    entries = {}
-    for name, entry in json.loads((data / ANNOTATIONS).read_text("utf-8")).items():
-        if entry["SplitIndex"] in TEST_SPLITS:
-            continue
-        split = TEST_SPLITS[0] if TOPIC.search(" ".join(entry["captions"]).lower()) else entry["SplitIndex"]
-        link = folder / "static" / f"Split{split:02d}" / name
-        link.parent.mkdir(parents=True, exist_ok=True)
-        if not link.exists():
-            link.symlink_to((data / "static" / f"Split{entry['SplitIndex']:02d}" / name).resolve())
-        entries[name] = entry | {"SplitIndex": split}
-    (folder / "doc").mkdir(exist_ok=True)
-    (folder / ANNOTATIONS).write_text(json.dumps(entries))
+def shows_topic(name: str, entry: dict[str, Any]) -> bool:
+    return bool(TOPIC.search(" ".join(entry["captions"]).lower()))
 
 
 def main() -> None:
@@ -59,7 +47,7 @@ def main() -> None:
     logging.getLogger("ego_captioning").setLevel(logging.INFO)
 
     data = arguments.output / "data"
-    hold_topic_out(arguments.data, data)
+    hold_out(arguments.data, data, shows_topic)
     held_out = load_dataset(data)["test"]
     photos = split_photos(held_out, SCORED_PHOTOS)
     print(f"{len(held_out)} photos held out, {len(photos)} of them scored\n")
