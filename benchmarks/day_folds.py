@@ -6,20 +6,20 @@ DATA is in EgoCap's layout. Its EgoShots training days are dealt into two folds 
 trained without each fold, and captions it with and without each decoding choice.
 """
 
-import argparse
 import json
-import logging
 from collections import defaultdict
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 from cached_captions import caption_cached
 from held_out import hold_out
 from nearest_photo import nearest_captions
+from study_console import score_cell, start_study
 
 from ego_captioning import load_dataset
 from ego_captioning.checkpoints.loading import load_captioner
 from ego_captioning.diary.spans import DEFAULT_DAY_START, diary_day, parse_day_start
+from ego_captioning.diary.timing import photo_moment
 from ego_captioning.metrics.bootstrap import differences, intervals
 from ego_captioning.metrics.scoring import score_captions
 from ego_captioning.train.examples import Photo, split_photos
@@ -30,7 +30,7 @@ FOLDS = 2
 
 def day_of(name: str) -> date:
     """EgoShots names a photo like b00001234_21i57n_20150509_105040e.jpg."""
-    taken = datetime.strptime(name.split("_", 2)[2][:15], "%Y%m%d_%H%M%S")
+    taken = photo_moment(Path(name), tags={}).time
     return diary_day(taken, parse_day_start(DEFAULT_DAY_START))
 
 
@@ -59,26 +59,16 @@ def caption_each_way(trained: Path, known: list[Photo], asked: list[Photo]) -> d
 
 
 def print_table(captions: dict[str, list[str]], references: list[list[str]]) -> None:
-    def cell(value: float, interval: tuple[float, float]) -> str:
-        return f"{100 * value:.1f} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
-
     scores = {way: score_captions(texts, references) for way, texts in captions.items()}
     print(f"| {len(references)} photos | CIDEr | The recipe's lead |\n|---|---|---|")
     for way, own in scores.items():
         lead = differences(scores["The recipe"], own)["cider"]
-        lead_cell = "" if own is scores["The recipe"] else cell(lead.value, lead.interval)
-        print(f"| {way} | {cell(own.corpus['cider'], intervals(own)['cider'])} | {lead_cell} |")
+        lead_cell = "" if own is scores["The recipe"] else score_cell(lead.value, lead.interval)
+        print(f"| {way} | {score_cell(own.corpus['cider'], intervals(own)['cider'])} | {lead_cell} |")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("sentences", nargs="+")
-    arguments = parser.parse_args()
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("ego_captioning").setLevel(logging.INFO)
-
+    arguments = start_study(__doc__)
     captions, references = defaultdict(list), []
     for index, fold in enumerate(deal_days(split_photos(load_dataset(arguments.data)["train"]))):
         data, output = (arguments.output / f"{kind}-{index}" for kind in ("data", "run"))

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ANNOTATIONS = "doc/EgoCap_annatations_ref.json"
-TEST_SPLITS = (3, 10, 17)
+from ego_captioning.data.egocap import ANNOTATIONS, SPLIT_OF_INDEX
+
+TEST_SPLITS = [index for index, split in SPLIT_OF_INDEX.items() if split == "test"]
 
 
 def hold_out(data: Path, folder: Path, is_held_out: Callable[[str, dict[str, Any]], bool]) -> None:

@@ -7,15 +7,14 @@ copy of the starter is trained with and without the sentences, and scored on tho
 them is then taught the bundled kitchen sentences, as a user would teach the starter.
 """
 
-import argparse
 import json
-import logging
 import re
 from pathlib import Path
 from typing import Any
 
 from cached_captions import caption_cached
 from held_out import hold_out
+from study_console import score_cell, start_study
 
 from ego_captioning import load_dataset
 from ego_captioning.checkpoints.loading import load_captioner
@@ -38,14 +37,7 @@ def shows_topic(name: str, entry: dict[str, Any]) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("sentences", nargs="+")
-    arguments = parser.parse_args()
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("ego_captioning").setLevel(logging.INFO)
-
+    arguments = start_study(__doc__)
     data = arguments.output / "data"
     hold_out(arguments.data, data, shows_topic)
     held_out = load_dataset(data)["test"]
@@ -68,9 +60,8 @@ def main() -> None:
         model, processor = load_captioner(train(recipe, [*settings, *own]))
         captions = caption_cached(model, processor, photos)
         scores = score_captions(captions, [photo.captions for photo in photos])
-        low, high = (100 * bound for bound in intervals(scores)["cider"])
         named = sum(bool(TOPIC.search(caption)) for caption in captions) / len(captions)
-        cider = f"{100 * scores.corpus['cider']:.1f} ({low:.1f} to {high:.1f})"
+        cider = score_cell(scores.corpus["cider"], intervals(scores)["cider"])
         print(f"| {name} | {cider} | {named:.0%} |", flush=True)
 
 
