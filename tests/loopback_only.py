@@ -3,12 +3,14 @@
 It sees what Python's sockets do. Java, Chromium and sockets opened by native code are out of its sight.
 """
 
+import importlib
 import ipaddress
 import os
 import re
 import socket
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
 from urllib.parse import urljoin, urlsplit
 
@@ -97,8 +99,7 @@ def guarded(send):
 @cache
 def install():
     sys.addaudithook(check_socket_event)
-    try:
-        import httpx2  # the Hub client's HTTP library
-    except ImportError:
-        return
-    httpx2.HTTPTransport.handle_request = guarded(httpx2.HTTPTransport.handle_request)
+    for name in ("httpx", "httpx2"):  # the Hub client's HTTP library, before and from its version 2
+        with suppress(ImportError):
+            transport = importlib.import_module(name).HTTPTransport
+            transport.handle_request = guarded(transport.handle_request)

@@ -4,9 +4,9 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-import httpx2
 import loopback_only
 import pytest
+from huggingface_hub.utils import httpx
 from loopback_only import RefusedConnection, check_request, check_socket_event, guarded
 
 ELSEWHERE = "192.0.2.1"  # reserved for documentation
@@ -63,7 +63,7 @@ def test_a_download_may_connect_and_follow_its_redirect(refusals, monkeypatch):
 
 
 def test_the_guard_is_on_here_and_in_subprocesses(refusals):
-    assert httpx2.HTTPTransport.handle_request.__module__ == "loopback_only"
+    assert httpx.HTTPTransport.handle_request.__module__ == "loopback_only"
     with pytest.raises(RefusedConnection):
         sys.audit("socket.connect", None, (ELSEWHERE, 443))
     script = f"import sys; sys.audit('socket.connect', None, ({ELSEWHERE!r}, 443))"
