@@ -4,23 +4,21 @@
 
 Sections: starter, starters, peers and paper run by default. The others are scaling, training, and
 accuracy, which needs --data.
-Each contender has a process of its own, and they run one at a time. Use an idle machine.
+A section's contenders take turns for several rounds. A figure is the rounds' median, with their range
+in brackets. Use an idle machine with 12 GB of memory.
 """
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
+from speed_turns import Figures, Job, in_turns, median_and_range, rate_ratios
+
 from ego_captioning.checkpoints.starter_table import STARTERS
 from ego_captioning.media.finding import find_files
-
-Figures = dict[str, Any]
 
 PEER = "HuggingFaceTB/SmolVLM-500M-Instruct"
 PAPER_TOKENS = 12
@@ -42,64 +40,56 @@ class Bench:
         self.arguments, self.photos = arguments, photos
         self.results: dict[str, Figures] = {}
 
-    def run(self, name: str, contender: str, count: int = 1, **settings: Any) -> Figures:
-        """Measure a contender on `count` photos, times --scale. A name that has run does not run again."""
-        if name in self.results:
-            return self.results[name]
-        print(f"{name} ...", file=sys.stderr, flush=True)
+    def job(self, name: str, contender: str, count: int = 1, **settings: Any) -> Job:
+        """A contender that gets `count` photos in each round, times --scale."""
         count = max(1, round(count * self.arguments.scale))
         job = {
-            **{"contender": contender, "count": count, "batch_size": min(16, count), "singles": 3},
+            **{"name": name, "contender": contender, "count": count, "batch_size": min(16, count)},
             **{"model": self.arguments.model, "device": self.arguments.device, "precision": "auto"},
-            **{"photos": self.photos, "trained": contender == "checkpoint", "share": False, "busy": 0},
-            **settings,
-            "started": time.time(),
+            **{"photos": self.photos, "trained": contender == "checkpoint", "singles": 3, "busy": 0},
+            **{"rounds": self.arguments.rounds, **settings},
         }
-        job["busy"] = min(job["busy"], count)
-        environment = os.environ | {"TRANSFORMERS_VERBOSITY": "error"}
-        if contender not in ("download", "release"):
-            environment["HF_HUB_OFFLINE"] = "1"  # the network is no part of a cold start
-        script = "speed_contenders.py"
-        if contender == "release":
-            script, environment["PYTHONPATH"] = "speed_timing.py", job["source"]
-        if job.get("as_command"):
-            environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-        command = [sys.executable, Path(__file__).with_name(script), json.dumps(job)]
-        finished = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
-        if finished.returncode:
-            raise SystemExit(f"{name} failed")
-        self.results[name] = json.loads(finished.stdout.splitlines()[-1]) | {"name": name, "count": count}
-        return self.results[name]
+        return job | {"busy": min(job["busy"], count)}
 
-    def fast_path(self) -> Figures:
-        return self.run("Starter", "checkpoint", 96, share=True, busy=48, as_command=True)
+    def run(self, *jobs: Job) -> list[Figures]:
+        results = [
+            figures | {"count": job["count"]} for job, figures in zip(jobs, in_turns(*jobs), strict=True)
+        ]
+        self.results.update(
+            {figures["name"]: figures for figures in results if figures["name"] not in self.results}
+        )
+        return results
 
-    def exact_path(self) -> Figures:
-        return self.run("Starter, float32", "checkpoint", 16, precision="float32", busy=16, as_command=True)
+    def fast_path(self, count: int = 48, **settings: Any) -> Job:
+        return self.job("Starter", "checkpoint", count, as_command=True, **settings)
 
 
 def starter(bench: Bench) -> None:
-    fast, exact = bench.fast_path(), bench.exact_path()
-    floor = bench.run("Its backbone alone, on the fast path", "backbone", 48)
-    others = [bench.run("Its backbone alone, in PyTorch's float32", "backbone", 16, precision="float32")]
+    jobs = [
+        bench.job("Its backbone alone, on the fast path", "backbone", 96),
+        bench.fast_path(160, busy=48),
+        bench.job("Its backbone alone, in PyTorch's float32", "backbone", 16, precision="float32"),
+        bench.job("Starter, float32", "checkpoint", 16, precision="float32", busy=8, as_command=True),
+    ]
     if clone := bench.arguments.release:
         source = str(clone.resolve() / "src")
-        others.append(bench.run("The release's starter", "release", 48, source=source, busy=16))
-    table(fast, exact, floor, *others)
-    for other in others:
-        compare(fast, exact, other)
-    print(f"- Time outside the backbone: {fast['outside_backbone']:.0%}")
+        jobs.insert(2, bench.job("The release's starter", "release", 48, source=source, busy=16))
+    floor, fast, *others = bench.run(*jobs)
+    table(fast, floor, *others)
+    compare(fast, *others)
+    outside = [1 - ratio for ratio in rate_ratios(fast, floor)]
+    print(f"- Time outside the backbone: {median_and_range(outside, '{:.0%}')}")
     print(f"- Beside one busy process: {fast['busy_share']:.0%} of the idle rate")
 
 
 def starters(bench: Bench) -> None:
-    others = [
-        bench.run(name, "checkpoint", 16 if "large" in name else 48, model=name, singles=2, as_command=True)
+    jobs = [
+        bench.job(name, "checkpoint", 16 if "large" in name else 48, model=name, singles=2, as_command=True)
         for name in other_starters(bench)
     ]
-    table(bench.fast_path(), *others)
-    for other in others:
-        print(f"- Against {other['name']}: {bench.fast_path()['rate'] / other['rate']:.2f} times the rate")
+    results = bench.run(bench.fast_path(), *jobs)
+    table(*results)
+    compare(*results)
 
 
 def other_starters(bench: Bench) -> list[str]:
@@ -107,18 +97,24 @@ def other_starters(bench: Bench) -> list[str]:
 
 
 def peers(bench: Bench) -> None:
-    fast, name = bench.fast_path(), bench.arguments.peer
-    peer = bench.run(name.split("/")[-1], "checkpoint", 8, model=name, singles=1)
-    length = {"tokens": round(fast["tokens"]), "beams": fast["beams"]}
-    stock = bench.run("ViT-B with GPT-2, random weights", "vit_gpt2", 16, singles=1, **length)
-    table(fast, peer, stock)
-    for other in (peer, stock):
-        compare(fast, bench.exact_path(), other)
+    name = bench.arguments.peer
+    (sample,) = (
+        [bench.results["Starter"]] if "Starter" in bench.results else bench.run(bench.fast_path(rounds=1))
+    )
+    length = {"tokens": round(sample["tokens"]), "beams": sample["beams"]}
+    results = bench.run(
+        bench.fast_path(),
+        bench.job(name.split("/")[-1], "checkpoint", 8, model=name, singles=1),
+        bench.job("ViT-B with GPT-2, random weights", "vit_gpt2", 16, singles=1, **length),
+    )
+    table(*results)
+    compare(*results)
 
 
 def scaling(bench: Bench) -> None:
-    few = bench.fast_path()
-    many = bench.run("Starter, five times the photos", "checkpoint", 480, as_command=True)
+    few, many = bench.run(
+        bench.fast_path(96, rounds=1), bench.fast_path(480, rounds=1) | {"name": "Five times the photos"}
+    )
     table(few, many)
     seconds = [figures["count"] / figures["rate"] for figures in (few, many)]
     print(
@@ -128,32 +124,36 @@ def scaling(bench: Bench) -> None:
 
 
 def paper(bench: Bench) -> None:
-    for name, beams, count, authors_count in (("EgoFormer", 1, 96, 1), ("PureT", 5, 48, 4)):
-        same = {"kind": name.lower(), "beams": beams, "tokens": PAPER_TOKENS, "singles": 1}
-        fast = bench.run(f"Paper-size {name}", "paper", count, **same)
-        same["precision"] = "float32"
-        exact = bench.run(f"Paper-size {name}, float32", "paper", count // 12, **same)
-        # A single photo is its own latency, and so slow that warming up would change little.
-        same["singles"] = int(authors_count * bench.arguments.scale > 1)
-        same["batch_size"] = 1 if name == "EgoFormer" else 16
-        authors = bench.run(f"{name} the authors' way", "paper_as_authors", authors_count, **same)
-        table(fast, exact, authors)
-        compare(fast, exact, authors)
+    for name, beams, count, authors_count in (("EgoFormer", 1, 64, 1), ("PureT", 5, 16, 4)):
+        fast = {"kind": name.lower(), "beams": beams, "tokens": PAPER_TOKENS, "singles": 1}
+        exact = fast | {"precision": "float32"}
+        theirs = exact | {"batch_size": 1 if name == "EgoFormer" else 16}
+        results = bench.run(
+            bench.job(f"Paper-size {name}", "paper", count, **fast),
+            bench.job(f"{name} the authors' way", "paper_as_authors", authors_count, **theirs),
+            bench.job(f"Paper-size {name}, float32", "paper", max(4, count // 8), **exact),
+        )
+        table(*results)
+        compare(*results)
         print(f"- Random weights, {PAPER_TOKENS} tokens, beams: {beams}")
 
 
 def training(bench: Bench) -> None:
     recipe = bench.arguments.recipe
-    cached = bench.run("Training from cached features", "training", 96, recipe=recipe, cached=True)
-    uncached = bench.run("Training without the cache", "training", 96, recipe=recipe, cached=False)
+    cached, uncached = bench.run(
+        bench.job("Training from cached features", "training", 96, recipe=recipe, cached=True),
+        bench.job("Training without the cache", "training", 96, recipe=recipe, cached=False),
+    )
     table(cached, uncached)
     print(f"- The cache makes an epoch {cached['rate'] / uncached['rate']:.1f} times as fast")
     print(f"- {recipe}, 16 photos a step, five captions a photo")
 
 
 def accuracy(bench: Bench) -> None:
-    fast = bench.run("Fast path", "accuracy", data=bench.arguments.data)
-    exact = bench.run("Exact path", "accuracy", data=bench.arguments.data, precision="float32")
+    fast, exact = bench.run(
+        bench.job("Fast path", "accuracy", data=bench.arguments.data),
+        bench.job("Exact path", "accuracy", data=bench.arguments.data, precision="float32"),
+    )
     table(fast, exact)
     same = sum(one == other for one, other in zip(fast["texts"], exact["texts"], strict=True))
     print(f"- The fast path changes CIDEr by {fast['cider'] - exact['cider']:+.2f}")
@@ -169,9 +169,9 @@ def table(*rows: Figures) -> None:
     print(flush=True)
 
 
-def compare(fast: Figures, exact: Figures, other: Figures) -> None:
-    ratios = [figures["rate"] / other["rate"] for figures in (fast, exact)]
-    print(f"- Against {other['name']}: {ratios[0]:.2f} times the rate (float32: {ratios[1]:.2f})")
+def compare(ours: Figures, *others: Figures) -> None:
+    for other in others:
+        print(f"- Against {other['name']}: {median_and_range(rate_ratios(ours, other))} times the rate")
 
 
 def made_up_photos(folder: Path) -> list[str]:
@@ -206,6 +206,7 @@ def main() -> None:
     parser.add_argument(
         "--scale", type=float, default=1, help="times as many photos; 10 steadies a GPU's figures"
     )
+    parser.add_argument("--rounds", type=int, default=5, help="how many turns each contender gets")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every measurement here")
     arguments = parser.parse_args()
     chosen = arguments.sections or [x.__name__ for x in (*USUAL, *([accuracy] if arguments.data else []))]
@@ -222,7 +223,7 @@ def main() -> None:
         bench = Bench(arguments, found or made_up_photos(Path(folder)))
         models = [arguments.model, *([arguments.peer] if "peers" in chosen else [])]
         models += other_starters(bench) if "starters" in chosen else []
-        print(bench.run("Downloads", "download", models=models)["hardware"])
+        print(bench.run(bench.job("Downloads", "download", models=models))[0]["hardware"])
         for name in chosen:
             print(f"\n## {name}")
             SECTIONS[name](bench)

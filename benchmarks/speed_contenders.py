@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from speed_timing import Figures, Job, measure, now, peak_memory, photos, seconds_for
+from speed_timing import Figures, Job, measure, now, peak_memory, photos, timed_rounds
 
 import ego_captioning
 from ego_captioning.inference.batching import caption_in_batches
@@ -28,7 +28,6 @@ from ego_captioning.models.photo_reader import read_photo
 from ego_captioning.models.tokenization_words import tokenizer_from_puret_words
 
 AUTHORS_POSITIONS = 128
-SHARE_ROUNDS = 2
 
 
 def download(job: Job) -> Figures:
@@ -84,36 +83,18 @@ def checkpoint(job: Job) -> Figures:
     tokenize = partial(captioner.processor.tokenizer.encode, add_special_tokens=False)
     figures["tokens"] = statistics.mean(len(tokenize(caption.text)) + 1 for caption in captions)
     figures["beams"] = captioner.model.generation_config.num_beams or 1
-    if job.share:
-        figures["outside_backbone"] = _share_outside_backbone(job, captioner)
     return figures
 
 
-def _share_outside_backbone(job: Job, captioner: Captioner) -> float:
-    """The two are timed in turns, so that a machine's changing load falls on both."""
-    shares = []
-    for _ in range(SHARE_ROUNDS):
-        backbone_seconds = job.count / _backbone_rate(job, captioner)
-        files = photos(job, job.count)
-        shares.append(1 - backbone_seconds / seconds_for(partial(list, captioner.caption_files(files))))
-    return statistics.mean(shares)
-
-
 def backbone(job: Job) -> Figures:
-    return {
-        "rate": _backbone_rate(job, Captioner.load(job.model, device=job.device, precision=job.precision))
-    }
-
-
-@torch.inference_mode()
-def _backbone_rate(job: Job, captioner: Captioner) -> float:
     """From pixels that are ready on the device: no decoding and no resizing."""
+    captioner = Captioner.load(job.model, device=job.device, precision=job.precision)
     pixels = captioner.processor(images=photos(job, job.batch_size), return_tensors="pt").to(captioner.device)
-    warm_up = 1 if captioner.device.type == "cpu" else job.batch_size
-    captioner.model.extract_features(**{name: values[:warm_up] for name, values in pixels.items()})
+    extract = torch.inference_mode()(captioner.model.extract_features)
+    warm_up = 2 if captioner.device.type == "cpu" else job.batch_size
+    extract(**{name: values[:warm_up] for name, values in pixels.items()})
     passes = max(1, job.count // job.batch_size)
-    seconds = sum(seconds_for(lambda: captioner.model.extract_features(**pixels)) for _ in range(passes))
-    return passes * job.batch_size / seconds
+    return timed_rounds(job, lambda: [extract(**pixels) for _ in range(passes)], passes * job.batch_size)
 
 
 def vit_gpt2(job: Job) -> Figures:

@@ -19,6 +19,8 @@ Job = SimpleNamespace
 Figures = dict[str, Any]
 CaptionFiles = Callable[[Iterable[str], int], Iterator[Any]]
 
+BUSY_ROUNDS = 3
+
 
 def now() -> float:
     if torch.accelerator.is_available():
@@ -51,14 +53,30 @@ def measure(job: Job, caption_files: CaptionFiles) -> tuple[Figures, list[Any]]:
     singles = [seconds_for(partial(run, [file])) for file in photos(job, job.singles)]
     if job.device != "cpu" and torch.accelerator.is_available():
         run(photos(job, min(job.count, job.batch_size)))  # a GPU picks its kernels for each new shape
-    seconds = seconds_for(partial(run, photos(job, job.count)))
-    figures |= {"rate": job.count / seconds, "latency": statistics.median(singles or [seconds])}
+    figures |= timed_rounds(job, partial(run, photos(job, job.count)), job.count)
+    figures["latency"] = statistics.median(singles or [job.count / figures["rate"]])
     if job.busy:
-        with _busy_process():
-            figures["busy_share"] = (
-                job.busy / seconds_for(partial(run, photos(job, job.busy))) / figures["rate"]
-            )
+        figures["busy_share"] = _busy_share(partial(run, photos(job, job.busy)))
     return figures, results
+
+
+def timed_rounds(job: Job, work: Callable[[], Any], count: int) -> Figures:
+    """The rate in each round, of `count` photos. It waits for its turn as speed_turns.py expects."""
+    rates = []
+    for _ in range(job.rounds):
+        input("\n")
+        rates.append(count / seconds_for(work))
+    input("\n")  # the others finish their last round first
+    return {"rates": rates, "rate": statistics.median(rates)}
+
+
+def _busy_share(work: Callable[[], Any]) -> float:
+    shares = []
+    for _ in range(BUSY_ROUNDS):
+        idle = seconds_for(work)
+        with _busy_process():
+            shares.append(idle / seconds_for(work))
+    return statistics.median(shares)
 
 
 @contextmanager
