@@ -219,3 +219,12 @@ def test_telemetry_is_off_before_the_runtime_is_imported(tmp_path, code):
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True)
     assert run.stdout.strip() == b"1"
+
+
+@torch.no_grad()
+def test_a_shape_that_the_backbone_fixes_is_not_taken_for_free():
+    backbone = tiny_backbone(options=VIT | {"model_type": "dinov2"})
+    use_int8(backbone, 32, any_shape=True)
+    assert uses_int8(backbone)
+    pixels = torch.randn(1, 3, 64, 64)
+    assert F.cosine_similarity(backbone(pixels).pooled, Backbone.forward(backbone, pixels).pooled) > 0.999

@@ -1,10 +1,9 @@
 """Converts a backbone to an int8 ONNX graph once, and keeps that in the user's cache."""
 
+import hashlib
 import json
 import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,16 +57,13 @@ def _key(backbone: Backbone, side: int, any_shape: bool) -> str:
     return f"{_FORMAT}-{digest.hexdigest()}"
 
 
-def _path(folder: Path, key: str, graph: bytes) -> Path:
-    return folder / f"{key}-{xxhash.xxh3_64_hexdigest(graph)}.onnx"
-
-
 def _stored(folder: Path, key: str) -> Path | None:
     """A file's name ends with its checksum."""
     with suppress(OSError):
         for path in folder.glob(f"{key}-*.onnx"):
-            if path == _path(folder, key, path.read_bytes()):
-                return path
+            with path.open("rb") as graph:
+                if path.stem == f"{key}-{hashlib.file_digest(graph, xxhash.xxh3_64).hexdigest()}":
+                    return path
             logger.warning("%s is damaged, so it is made again", path)
             path.unlink()
     return None
@@ -75,7 +71,7 @@ def _stored(folder: Path, key: str) -> Path | None:
 
 def _store(folder: Path, key: str, graph: bytes) -> None:
     try:
-        with atomic_file(_path(folder, key, graph)) as partial:
+        with atomic_file(folder / f"{key}-{xxhash.xxh3_64_hexdigest(graph)}.onnx") as partial:
             partial.write_bytes(graph)
     except OSError as error:
         logger.warning(
@@ -92,32 +88,14 @@ def _made_up_photo(side: int) -> torch.Tensor:
 @torch.no_grad()
 def _convert(backbone: Backbone, photo: torch.Tensor, any_shape: bool) -> bytes:
     import onnx_ir
-    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
     from ego_captioning.inference.int8_graph import quantise
+    from ego_captioning.inference.onnx_tracing import trace_to_onnx
 
     free_axes = dict.fromkeys((2, 3) if any_shape else (), torch.export.Dim.AUTO)
-    with _quiet_exporter():
-        traced = torch.export.export(backbone, (photo,), dynamic_shapes=(free_axes,))
-        program = torch.onnx.export(traced, input_names=["pixels"], opset_version=20, verbose=False)
-    assert program is not None  # only the legacy exporter returns nothing
-    quantise(program.model, sums_saturate=sums_saturate())
-    ClearMetadataAndDocStringPass()(program.model)
-    return bytes(onnx_ir.to_proto(program.model).SerializeToString())
-
-
-@contextmanager
-def _quiet_exporter() -> Iterator[None]:
-    """It reports much about its own insides."""
-    levels = {x: x.level for x in map(logging.getLogger, ("torch.onnx", "onnxscript", "onnx_ir"))}
-    try:
-        for library in levels:
-            library.setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        for library, level in levels.items():
-            library.setLevel(level)
+    graph = trace_to_onnx(backbone, photo, free_axes, input_names=["pixels"], opset_version=20).model
+    quantise(graph, sums_saturate=sums_saturate())
+    return bytes(onnx_ir.to_proto(graph).SerializeToString())
 
 
 @torch.no_grad()

@@ -21,8 +21,8 @@ def unroll(
         state = step.cache.layers[step.first_slot].keys[:, 0, last]
 
     states, trace = [], Trace(step.trace.wants_attentions)
-    for index in range(words.shape[1]):
-        new = torch.cat(advance(words[:, index], state.split(width, dim=-1), trace), dim=-1)
+    for index, word in enumerate(words.unbind(1)):
+        new = torch.cat(advance(word, state.split(width, dim=-1), trace), dim=-1)
         if step.word_mask is not None:
             new = torch.where(step.word_mask[:, step.columns[index : index + 1]], new, state)
         states.append(state := new)

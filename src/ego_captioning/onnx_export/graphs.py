@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 from torch.export import Dim
 
+from ego_captioning.inference.onnx_tracing import trace_to_onnx
 from ego_captioning.models.caption_evidence import CAPTION_INPUTS, WORD_INPUTS, Evidence
 from ego_captioning.models.layers import DecodingStep, Trace, map_tensors
 from ego_captioning.models.modeling_captioner import CaptionerBase
@@ -28,7 +28,7 @@ class _Encoder(nn.Module):
 
     def forward(self, inputs: list[Tensor]) -> list[Tensor]:
         encoded = self.model.encode(inputs[0], context_pixel_values=inputs[1] if inputs[1:] else None)
-        cosines = [self.model.context_encoder.bank.cosines(encoded["bank_places"])] if self.verifies else []
+        cosines = [encoded["bank_cosines"]] if self.verifies else []
         return [*_tensors(encoded.memories), *cosines]
 
 
@@ -93,10 +93,6 @@ def _write(
     outputs: list[str],
     path: Path,
 ) -> None:
-    """An axis that the model cannot leave free keeps the size that it has in `inputs`."""
     shapes = [dict.fromkeys(free_axes.get(name, ()), Dim.AUTO) for name in inputs]
-    traced = torch.export.export(graph.eval(), (list(inputs.values()),), dynamic_shapes=(shapes,))
-    program = torch.onnx.export(traced, input_names=list(inputs), output_names=outputs, verbose=False)
-    assert program is not None  # only the legacy exporter returns nothing
-    ClearMetadataAndDocStringPass()(program.model)  # the stack traces name this machine's folders
-    program.save(path)
+    names = {"input_names": list(inputs), "output_names": outputs}
+    trace_to_onnx(graph.eval(), list(inputs.values()), shapes, **names).save(path)

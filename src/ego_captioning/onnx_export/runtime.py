@@ -86,9 +86,8 @@ class OnnxCaptioner:
     def log_probabilities(self, encoded: Arrays, words: Words) -> np.ndarray:
         """Of the token after the start and after each word: (words + 1, vocabulary)."""
         ids = [self.settings.decoder_start_token_id, *words]
-        # An LSTM's steps are unrolled, so its length is fixed. The exporter may write that number as a name.
-        length = str(self.sessions["decoder"].get_inputs()[0].shape[1])
-        padding = [0] * (int(length) - len(ids)) if length.isdigit() else []
+        length = self.sessions["decoder"].get_inputs()[0].shape[1]  # fixed for an LSTM, which is unrolled
+        padding = [0] * (length - len(ids)) if isinstance(length, int) else []
         inputs = {**encoded, "ids": np.array([ids + padding], np.int64)}
         return self.run("decoder", inputs)["log_probabilities"][0, : len(ids)]
 
