@@ -12,7 +12,7 @@ def test_a_rare_word_of_the_nearest_sentences_outranks_one_that_all_have():
     cues, embeddings = CueWords(100, count=1, width=4), nn.Embedding(5, 4)
     cues.words.fill_(-1)
     cues.words[:, 0], cues.words[:2, 1], cues.words[2:4, 1] = everywhere, rare, elsewhere
-    neighbours = Neighbours(torch.tensor([[0, 1, 50]]), torch.tensor([[0.3, 0.2, 0.5]]))
+    neighbours = Neighbours(torch.tensor([[0, 1, 50]]), torch.tensor([[0.3, 0.2, 0.5]]), torch.zeros(1, 100))
 
     tokens, evidence = cues(neighbours, embeddings, embeddings.num_embeddings)
     expected = torch.tensor([[0, 1 / 1.01, 0.5 / 0.03, 0, 0]]).log1p()

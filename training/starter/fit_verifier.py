@@ -15,13 +15,13 @@ import torch
 from judged_photos import JudgedPhoto, encode_photos, read_judged_photos
 from torch import Tensor
 from torch.nn import functional as F
-from verifier_fitting import fit, joined
+from verifier_fitting import fit
 
 from ego_captioning import CaptionProcessor, EgoFormerForConditionalGeneration
 from ego_captioning.checkpoints.loading import load_captioner
 from ego_captioning.models.caption_candidates import candidates
 from ego_captioning.models.caption_choice import utilities
-from ego_captioning.models.caption_evidence import Evidence
+from ego_captioning.models.caption_evidence import Evidence, joined
 from ego_captioning.models.sentence_index import Words
 from ego_captioning.models.verifier import VERDICTS, Verifier, as_tensors
 from ego_captioning.train.examples import BLANK_CAPTION, blank_frames
@@ -47,7 +47,7 @@ def gather(
     for places, encoded in encode_photos(model, processor, [photo.source for photo in photos]):
         batch, rater = [photos[place] for place in places], model.rater(encoded)
         captions = [[*map(tuple, processor.word_ids(list(photo.verdicts)))] for photo in batch]
-        evidence = (map(as_tensors, rater.evidence(captions, ask_decoder=ask)) for ask in (False, True))
+        evidence = (rater.evidence(captions, ask_decoder=ask) for ask in (False, True))
         for photo, words, quick, full in zip(batch, captions, *evidence, strict=True):
             verdicts = torch.tensor(list(photo.verdicts.values()))
             examples.append(Example(photo, quick, full, verdicts, words))
@@ -72,7 +72,7 @@ def with_blank_frames(
 
 
 def fit_to(verifier: Verifier, examples: list[Example]) -> Verifier:
-    evidence = joined([x.quick for x in examples] + [x.full for x in examples])
+    evidence = as_tensors(joined([x.quick for x in examples] + [x.full for x in examples]))
     verdicts = torch.cat([x.verdicts for x in examples]).repeat(2)
     fit(verifier, evidence, F.one_hot(verdicts, len(VERDICTS)).float())
     return verifier
@@ -84,7 +84,7 @@ def held_out_choices(model: EgoFormerForConditionalGeneration, examples: list[Ex
     for fold in range(3):
         verifier = fit_to(copy.deepcopy(model.verifier), [x for x in examples if x.photo.fold != fold])
         for example in (x for x in examples if x.photo.fold == fold):
-            ratings = verifier(example.full).detach()
+            ratings = verifier(as_tensors(example.full)).detach()
             best = utilities(index, example.captions, ratings, model.generation_config).argmax()
             choices.append((ratings[best, 0], example.verdicts[best]))
     return torch.tensor(choices)

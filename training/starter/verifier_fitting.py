@@ -1,11 +1,9 @@
 """Fits a verifier to judged captions."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from ego_captioning.models.caption_evidence import Evidence
 from ego_captioning.models.verifier import Verifier
@@ -13,15 +11,6 @@ from ego_captioning.models.verifier import Verifier
 EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 6, 256, 6e-3, 0.3
 # Hiding words makes the verifier read the evidence, which is all that it has for other topics.
 HIDDEN_WORDS = 0.6
-
-
-def joined(parts: Sequence[Evidence]) -> Evidence:
-    most = max(part.words.shape[1] for part in parts)
-    return Evidence(
-        torch.cat([F.pad(x.words, (0, most - x.words.shape[1]), value=-1) for x in parts]),
-        torch.cat([F.pad(x.word_features, (0, 0, 0, most - x.words.shape[1])) for x in parts]),
-        torch.cat([x.caption_features for x in parts]),
-    )
 
 
 def fit(verifier: Verifier, evidence: Evidence, targets: Tensor) -> None:

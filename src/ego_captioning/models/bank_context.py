@@ -16,7 +16,7 @@ from .sentence_bank import ModalityGap, SentenceBank
 
 @dataclass(frozen=True, kw_only=True)
 class BankContext(Context):
-    places: Tensor  # (photos, rank): the photos along the bank's axes
+    cosines: Tensor  # (photos, sentences)
     evidence: Tensor | None  # (photos, vocabulary), with cue words
 
 
@@ -50,4 +50,4 @@ class BankContextEncoder(ContextEncoder):
         if self.config.cue_words:
             cue_tokens, evidence = self.cues(neighbours, words, self.config.vocab_size)
             tokens = torch.cat([tokens, cue_tokens], dim=1)
-        return BankContext(self.norm(tokens), places=places, evidence=evidence)
+        return BankContext(self.norm(tokens), cosines=neighbours.cosines, evidence=evidence)

@@ -56,7 +56,7 @@ def _with_a_safe_verb(index: SentenceIndex, words: Words) -> Iterator[Words]:
         is_place = any(
             (*words[:_OPENING], x, *thing, index.full_stop) in index.rows for x in index.classes["setting"]
         )
-        if len(thing) > 1 and thing[0] not in index.classes["phrase_start"] and not is_place:
+        if len(thing) > 1 and thing[0] not in index.phrase_starts and not is_place:
             yield from (
                 (*words[:_OPENING], verb, *thing, index.full_stop) for verb in index.classes["safe_verb"]
             )

@@ -22,7 +22,7 @@ def utilities(
     """A right caption is worth 1 and a bonus for how much it says. The worst errors have a cost."""
     right, vague, false_detail, false_gist = np.asarray(ratings).T
     information = np.array([min(index.information(x), _MOST_REWARDED_INFORMATION) for x in captions])
-    names_people = np.array([any(token in index.classes["person"] for token in x) for x in captions])
+    names_people = np.array([not index.people.isdisjoint(x) for x in captions])
     gain = right * (1 + getattr(settings, "detail_bonus", 0) * information) + _VAGUE_WORTH * vague
     cost = getattr(settings, "false_gist_cost", 0) * false_gist
     return gain - cost - _FALSE_COMPANY_COST * names_people * (false_detail + false_gist)
@@ -47,7 +47,8 @@ class Limits:
 
     def allow(self, caption: Words, prompt: Words) -> bool:
         written = caption[len(prompt) :]
-        runs = {written[n : n + len(run)] for run in self.banned for n in range(len(written))}
+        lengths = set(map(len, self.banned))
+        runs = {written[n : n + length] for length in lengths for n in range(len(written))}
         fits = max(self.shortest, 1) <= len(written) < self.longest
         return fits and caption[: len(prompt)] == prompt and runs.isdisjoint(self.banned)
 

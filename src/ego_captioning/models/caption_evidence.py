@@ -5,6 +5,7 @@ It is numpy, so that the model and its ONNX export choose captions with the same
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -63,13 +64,18 @@ class Rater(ABC):
         return found
 
     def rate(self, captions: Sequence[Sequence[Words]], *, ask_decoder: bool) -> list[np.ndarray]:
-        words, by_word, by_caption = zip(*self.evidence(captions, ask_decoder=ask_decoder), strict=True)
-        together = Evidence(_joined(words, -1), _joined(by_word, 0), np.concatenate(by_caption))
-        return np.split(self.verdicts(together), np.cumsum(list(map(len, words)))[:-1])
+        together = joined(self.evidence(captions, ask_decoder=ask_decoder))
+        return np.split(self.verdicts(together), np.cumsum(list(map(len, captions)))[:-1])
 
 
-def _joined(parts: Sequence[np.ndarray], padding: int) -> np.ndarray:
-    """Several photos' arrays (captions, words, ...) as one."""
+def joined(parts: Sequence[Evidence[np.ndarray]]) -> Evidence[np.ndarray]:
+    """Several photos' evidence as one batch."""
+    words, by_word, by_caption = zip(*parts, strict=True)
+    return Evidence(_concatenated(words, -1), _concatenated(by_word, 0), np.concatenate(by_caption))
+
+
+def _concatenated(parts: Sequence[np.ndarray], padding: int) -> np.ndarray:
+    """Arrays (captions, words, ...), each padded to the most words."""
     shape = (sum(map(len, parts)), max(part.shape[1] for part in parts), *parts[0].shape[2:])
     whole, row = np.full(shape, padding, parts[0].dtype), 0
     for part in parts:
@@ -99,9 +105,8 @@ def gather_evidence(
         return np.log(np.einsum("sv,v...->...s", weights, backers.astype(np.float32)) + _NO_VOTES)
 
     def closest(backers: np.ndarray) -> np.ndarray:
-        return np.where(backers.any(0), distances[backers.argmax(0)], _FAR)[
-            ..., None
-        ]  # the nearest come first
+        first = backers.argmax(0)  # the nearest voters come first
+        return np.where(backers.any(0), distances[first], _FAR)[..., None]
 
     uses, mean_cosines = _over_the_bank(index, (cosines - cosines.mean()) / cosines.std(), distinct)
     own_votes, votes_so_far = votes(backs)[places], votes(backs_so_far)
@@ -159,7 +164,5 @@ def _over_the_bank(
 
 def _phrase_numbers(index: SentenceIndex, caption: Words) -> list[int]:
     """For each content word, how many phrases ("in a sink") have begun before it."""
-    return [
-        sum(token in index.classes["phrase_start"] for token in caption[:place])
-        for place in index.content_places(caption)
-    ]
+    begun = list(accumulate((token in index.phrase_starts for token in caption), initial=0))
+    return [begun[place] for place in index.content_places(caption)]

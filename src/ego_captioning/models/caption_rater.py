@@ -39,20 +39,15 @@ class CaptionRater(Rater):
         captions = [list(map(self.words, of_photo)) for of_photo in rows]
         wanted = [(photo, x) for photo, of_photo in enumerate(captions) for x in of_photo]
         if not self.known_chances.keys() >= set(wanted):
-            self._remember(captions, self.rate(captions, ask_decoder=True))
+            self.rate(captions, ask_decoder=True)
         return [self.known_chances[key] for key in wanted]
 
     def rate(self, captions: Sequence[Sequence[Words]], *, ask_decoder: bool) -> list[np.ndarray]:
         ratings = super().rate(captions, ask_decoder=ask_decoder)
-        if ask_decoder:
-            self._remember(captions, ratings)
+        for photo, rows in enumerate(ratings if ask_decoder else ()):
+            for caption, row in zip(captions[photo], rows, strict=True):
+                self.known_chances[photo, caption] = float(row[0])
         return ratings
-
-    def _remember(self, captions: Sequence[Sequence[Words]], ratings: list[np.ndarray]) -> None:
-        for photo, (of_photo, rows) in enumerate(zip(captions, ratings, strict=True)):
-            self.known_chances.update(
-                {(photo, x): float(row[0]) for x, row in zip(of_photo, rows, strict=True)}
-            )
 
     @torch.no_grad()
     def verdicts(self, evidence: Evidence[np.ndarray]) -> np.ndarray:

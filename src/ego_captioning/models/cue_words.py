@@ -36,15 +36,14 @@ class CueWords(nn.Module):
 
     def forward(self, neighbours: Neighbours, embeddings: WordLookup, vocab_size: int) -> Cues:
         slots = vocab_size + 1  # the first takes the padding
-        voters, weights = neighbours
+        voters, weights = neighbours.rows, neighbours.weights
         word_slots = self.words[voters].long() + 1  # (photos, voters, words)
         votes = weights.new_zeros(len(weights), slots).scatter_add_(
             1, word_slots.flatten(1), weights[..., None].expand_as(word_slots).flatten(1)
         )[:, 1:]
         held = self.words.flatten().long() + 1
-        uses = held.new_zeros(slots).scatter_add_(
-            0, held, torch.ones_like(held)
-        )  # `bincount` does not export
+        # `bincount` does not export.
+        uses = held.new_zeros(slots).scatter_add_(0, held, torch.ones_like(held))
         usual = uses[1:] / max(len(self.words), 1)
         evidence = (votes / (_RARE + usual)).log1p()
 

@@ -14,16 +14,21 @@ class NoRepeatedContentWords(LogitsProcessor):
     """
 
     def __init__(self, repeatable_tokens: Sequence[int], twin_tokens: Sequence[Sequence[int]]) -> None:
-        self.repeatable_tokens = list(repeatable_tokens)
-        self.twins = torch.tensor(twin_tokens, dtype=torch.long).view(-1, 2)
+        self.repeatable_tokens = set(repeatable_tokens)
+        self.twins: dict[int, list[int]] = {}
+        for one, other in twin_tokens:
+            self.twins.setdefault(one, []).append(other)
+            self.twins.setdefault(other, []).append(one)
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        banned = torch.zeros_like(scores, dtype=torch.bool).scatter_(1, input_ids, True)
-        twins = self.twins.to(scores.device)
-        rows, pairs = banned[:, twins].any(-1).nonzero(as_tuple=True)
-        banned[rows[:, None], twins[pairs]] = True
-        banned[:, self.repeatable_tokens] = False
-        return scores.masked_fill(banned, -torch.inf)
+        banned = [
+            row * scores.shape[1] + token
+            for row, words in enumerate(input_ids.tolist())
+            for word in words
+            for token in (word, *self.twins.get(word, ()))
+            if token not in self.repeatable_tokens
+        ]
+        return scores.flatten().index_fill(0, input_ids.new_tensor(banned), -torch.inf).view_as(scores)
 
 
 def ban_doubled_words(settings: GenerationConfig) -> None:

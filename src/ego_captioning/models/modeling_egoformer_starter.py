@@ -32,7 +32,7 @@ _BANK_LEFT_BEHIND = (
 
 @dataclass
 class StarterPhotos(EncodedPhotos):
-    bank_places: Tensor | None = None  # the photos along the sentence bank's axes
+    bank_cosines: Tensor | None = None  # (photos, sentences)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class EgoFormerForConditionalGeneration(PaperEgoFormer):
             memories=self.project_memories(visual, context),
             context_hidden_state=context.states,
             context_logits=context.logits,
-            bank_places=context.places,
+            bank_cosines=context.cosines,
         )
 
     def project_memories(self, visual: Visual | None, context: Context) -> list[LayerMemories]:
@@ -151,19 +151,18 @@ class EgoFormerForConditionalGeneration(PaperEgoFormer):
         return super().caption_confidence(encoded, ids, prompt_length)
 
     def rater(self, encoded: EncodedPhotos) -> CaptionRater:
-        encoder, places = self.context_encoder, encoded["bank_places"]
+        # The search leaves these for `caption_confidence`.
+        known_chances = vars(encoded).setdefault("known_chances", {})
 
         def decode(photos: list[int], ids: Tensor, step: DecodingStep) -> Tensor:
             return self.decode(ids, select_photos(encoded.memories, ids.new_tensor(photos)), step)
 
         return CaptionRater(
             self.verifier,
-            encoder.sentences.index(self.config.word_classes or {}),
-            encoder.bank.cosines(places).detach().cpu().numpy(),
+            self.context_encoder.sentences.index(self.config.word_classes or {}),
+            encoded["bank_cosines"].cpu().numpy(),
             decode,
             self.config,
-            places.device,
-            encoded.__dict__.setdefault(
-                "known_chances", {}
-            ),  # the search leaves them for `caption_confidence`
+            encoded["bank_cosines"].device,
+            known_chances,
         )

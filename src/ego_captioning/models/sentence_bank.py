@@ -18,6 +18,7 @@ _NEIGHBOURS = 128
 class Neighbours(NamedTuple):
     rows: Tensor  # (photos, neighbours)
     weights: Tensor  # they add up to 1
+    cosines: Tensor  # (photos, sentences), as `SentenceBank.cosines` gives them
 
 
 class SentenceBank(nn.Module):
@@ -78,11 +79,12 @@ class SentenceBank(nn.Module):
     def forward(self, places: Tensor, left_out: Tensor | None = None) -> Neighbours:
         """The sentences nearest to each place, without its row `left_out` (-1 for none)."""
         scores = self.cosines(places.float() * self.sharpness)
+        cosines = scores.detach() / self.sharpness
         if left_out is not None:
             rows = torch.arange(len(self.codes), device=scores.device)
             scores = scores.masked_fill(rows == left_out[:, None], torch.finfo(scores.dtype).min)
         scores, rows = scores.topk(min(_NEIGHBOURS, len(self.codes)))
-        return Neighbours(rows, scores.softmax(-1))
+        return Neighbours(rows, scores.softmax(-1), cosines)
 
 
 class ModalityGap(nn.Module):

@@ -40,12 +40,12 @@ class SentenceIndex:
         self.classes = word_classes
         (self.full_stop,) = word_classes["full_stop"]
         self._function_words = set(word_classes["function"])
+        self.phrase_starts, self.people = set(word_classes["phrase_start"]), set(word_classes["person"])
         self._singulars = dict(zip(word_classes["plural"], word_classes["singular"], strict=True))
         # What can end a sentence is taken for a noun.
         self._nouns = {self.stem(x[-2]) for x in self.sentences if len(x) > 1} - self._function_words
         claims = [self._claims(row) for row in range(len(self.sentences))]
         self.claims = padded(claims, -1)  # (sentences, words): each one's content words and its ancestors'
-        self._uses = Counter(chain(*claims))
         rows_claiming = defaultdict(list)
         for row, words in enumerate(claims):
             for word in words:
@@ -60,7 +60,7 @@ class SentenceIndex:
         return [place for place, token in enumerate(words) if token not in self._function_words]
 
     def content_words(self, words: Words) -> list[int]:
-        return [self.stem(words[place]) for place in self.content_places(words)]
+        return [self._singulars.get(token, token) for token in words if token not in self._function_words]
 
     def is_fluent(self, words: Words, prompt_length: int = 0) -> bool:
         """Whether it is finished, and the bank has each of its runs of three words after the prompt.
@@ -83,14 +83,13 @@ class SentenceIndex:
         return [
             place
             for place in range(4, len(words))
-            if words[place] in self.classes["phrase_start"] and self.stem(words[place - 1]) in self._nouns
+            if words[place] in self.phrase_starts and self.stem(words[place - 1]) in self._nouns
         ]
 
     def information(self, words: Words) -> float:
         """How much a caption says: its content words' inverse document frequencies in the bank, summed."""
-        return sum(
-            math.log(len(self.sentences) / (1 + self._uses[x])) for x in set(self.content_words(words))
-        )
+        uses = (len(self.rows_claiming.get(word, ())) for word in set(self.content_words(words)))
+        return sum(math.log(len(self.sentences) / (1 + count)) for count in uses)
 
     def _claims(self, row: int) -> list[int]:
         return list(dict.fromkeys(chain(*map(self.content_words, self.lineage(row)))))[:_MOST_CLAIMS]
