@@ -43,6 +43,18 @@ def test_tags_are_read(tmp_path):
     assert video_info(path).seconds == 2
 
 
+def test_a_repeated_tag_gives_one_value(tmp_path):
+    path = write_video(tmp_path / "a.mp4", clock_frames(2), tags={"date": "2020-01-01;2021-03-04T05:06:07Z"})
+    assert video_info(path).tags["date"] == "2021-03-04T05:06:07Z"
+
+
+def test_a_tag_that_is_not_utf_8_costs_only_its_odd_letters(tmp_path):
+    path = write_video(tmp_path / "a.mp4", clock_frames(2), tags={"model": "CamXra"})
+    path.write_bytes(path.read_bytes().replace(b"CamXra", "Caméra".encode("latin-1")))
+    assert video_info(path).tags["model"] == "Cam\N{REPLACEMENT CHARACTER}ra"
+    assert len(list(sample_video(path))) == 1
+
+
 @pytest.mark.parametrize("content", [None, b"", b"not a video at all"])
 def test_an_unreadable_video_is_named(tmp_path, content):
     if content is not None:

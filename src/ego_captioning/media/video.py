@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
@@ -62,7 +62,14 @@ def video_info(path: str | Path) -> VideoInfo:
     with _open(path) as container:
         tags = {**container.streams.video[0].metadata, **container.metadata}
         seconds = (container.duration or 0) / 1e6
-    return VideoInfo({name.lower(): value for name, value in tags.items()}, seconds)
+    # FFmpeg 9 joins the values of a repeated tag with semicolons, and earlier releases keep the last.
+    last = {_legible(name).lower(): _legible(value).rpartition(";")[2] for name, value in tags.items()}
+    return VideoInfo(last, seconds)
+
+
+def _legible(tag: str) -> str:
+    """Bytes that are not UTF-8 arrive as surrogates, which can be neither stored nor printed."""
+    return tag.encode(errors="surrogateescape").decode(errors="replace")
 
 
 @contextmanager
@@ -70,9 +77,11 @@ def _open(path: str | Path) -> Iterator["av.container.InputContainer"]:
     import av
 
     # A playlist saved under a video's name must not make FFmpeg use the network.
-    options = {"protocol_whitelist": "file"}
+    options: dict[str, Any] = {"options": {"protocol_whitelist": "file"}}
+    if int(av.__version__.partition(".")[0]) < 19:  # later releases always do this, and lack the argument
+        options["metadata_errors"] = "surrogateescape"
     try:
-        with av.open(str(Path(path).absolute()), options=options, metadata_errors="replace") as container:
+        with av.open(str(Path(path).absolute()), **options) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: the file has no picture stream")
             yield container

@@ -35,9 +35,10 @@ _TRANSPOSITIONS = {
 
 def as_displayed(frame: "av.VideoFrame", stream: "av.VideoStream") -> Image.Image:
     width = round(frame.width * (stream.sample_aspect_ratio or 1))
-    if frame.color_trc in (_PQ, _HLG):
+    codec = stream.codec_context  # in PyAV 15, a frame does not tell its colours
+    if codec.color_trc in (_PQ, _HLG):
         signal = frame.to_ndarray(width=width, height=frame.height, format="rgb48le")
-        image = _tone_mapped(_light(signal, frame.color_trc), frame.color_primaries)
+        image = _tone_mapped(_light(signal, codec.color_trc), codec.color_primaries)
     else:
         image = frame.to_image(width=width, height=frame.height)
     matrix = frame.side_data.get("DISPLAYMATRIX")
