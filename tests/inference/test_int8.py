@@ -222,9 +222,8 @@ def test_telemetry_is_off_before_the_runtime_is_imported(tmp_path, code):
 
 
 @torch.no_grad()
-def test_a_shape_that_the_backbone_fixes_is_not_taken_for_free():
-    backbone = tiny_backbone(options=VIT | {"model_type": "dinov2"})
+def test_a_graph_that_fits_only_one_shape_is_not_used_for_any(caplog):
+    backbone, pixels = tiny_backbone(options=VIT | {"model_type": "dinov2"}), torch.randn(1, 3, 64, 64)
     use_int8(backbone, 32, any_shape=True)
-    assert uses_int8(backbone)
-    pixels = torch.randn(1, 3, 64, 64)
-    assert F.cosine_similarity(backbone(pixels).pooled, Backbone.forward(backbone, pixels).pooled) > 0.999
+    assert "Using float32" in caplog.text
+    assert backbone(pixels).grid.equal(Backbone.forward(backbone, pixels).grid)

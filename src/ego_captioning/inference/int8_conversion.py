@@ -41,6 +41,8 @@ def int8_session(backbone: Backbone, side: int, any_shape: bool) -> Any:
         graph = _convert(backbone, photo, any_shape)
         session = start_session(graph)
         _compare(session, backbone, photo)
+        if any_shape:  # a graph can call its axes free, and yet fit only the shape that it was traced on
+            _compare(session, backbone, photo[..., side // 3 :, 1:].contiguous())
         _store(folder, key, graph)
         return session
 
