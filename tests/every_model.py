@@ -1,6 +1,7 @@
 """One tiny model of each architecture in tiny_models.py, and one in the shape of each EgoFormer starter."""
 
 import tiny_models
+import torch
 from tiny_models import TINY_BANK, TINY_VIT, tiny_model, tiny_processor
 from verified_models import CORPUS, verified_model
 
@@ -21,6 +22,9 @@ def build(kind):
     """The model and its processor."""
     if kind == "starter":
         model, _ = verified_model(**_STARTER)
+        # No two words are in just the same sentences. They would tie, and `topk` picks either.
+        rows, places = (torch.arange(size) for size in model.context_encoder.cues.words.shape)
+        model.context_encoder.cues.words.copy_(5 + rows[:, None] + places)
     elif kind == "starter-v1":
         model = tiny_model(corpus=CORPUS, **_STARTER | TINY_BANK | {"context_only_weight": 0.3})
     elif kind not in ("egoformer", "puret", "cnn-rnn"):  # those cover timm's backbones, which are slower

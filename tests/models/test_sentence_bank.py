@@ -25,7 +25,7 @@ def test_a_sentence_that_is_left_out_gets_no_weight():
     bank = tiny_model(**TINY_BANK | {"bank_size": 20}).context_encoder.bank
     places = bank.codes[:2] * 100
     nearest = bank(places).rows[:, 0]
-    rows, weights = bank(places, torch.tensor([nearest[0], -1]))
+    rows, weights, _ = bank(places, torch.tensor([nearest[0], -1]))
     assert weights[0][rows[0] == nearest[0]].tolist() == [0]
     assert rows[1, 0] == nearest[1]
     assert weights.sum(1).tolist() == pytest.approx([1, 1])

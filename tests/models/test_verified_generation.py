@@ -7,7 +7,7 @@ from transformers import AutoModelForImageTextToText, GenerationConfig
 from verified_models import SENTENCES, verified_model
 
 from ego_captioning import Captioner
-from ego_captioning.models.caption_rater import CaptionRater
+from ego_captioning.models.caption_evidence import Rater
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def prefer(parts, monkeypatch):
             texts = map(parts[1].batch_decode, captions)
             return [torch.tensor([ratings.get(x, [0.0, 0.0, 0.0, 1.0]) for x in some]) for some in texts]
 
-        monkeypatch.setattr(CaptionRater, "rate", rate)
+        monkeypatch.setattr(Rater, "rate", rate)
 
     return prefer
 
