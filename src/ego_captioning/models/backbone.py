@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from transformers import MODEL_MAPPING, AutoConfig
 
 from .pinned_backbones import pinned_revision
+from .probe_attention import speed_up_pooling
 
 # The papers' backbones, as the authors set them up. With these, building one needs no download.
 _PAPER_OPTIONS: dict[str, dict[str, Any]] = {
@@ -52,14 +53,6 @@ def pool_grid(grid: Tensor, size: int | None) -> Tensor:
     return F.adaptive_avg_pool2d(grid.permute(0, 3, 1, 2), size).permute(0, 2, 3, 1)
 
 
-def _lay_keys_out_by_token(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """For SigLIP's pooling head. With frozen weights, PyTorch would project them token by token."""
-    if len(inputs) != 3 or inputs[1] is not inputs[2]:
-        return inputs
-    keys = inputs[1].transpose(0, 1).contiguous().transpose(0, 1)
-    return inputs[0], keys, keys
-
-
 class _Precomputed(nn.Module):
     """Stands in for a timm model. Its "pixels" are features already: (photos, width, rows, columns)."""
 
@@ -88,9 +81,7 @@ class Backbone(nn.Module):
         self.name, self.options = name, options
         self.from_timm = "model_type" not in options
         self.model = self._build(pretrained=False) if model is None else model
-        for module in self.model.modules():
-            if isinstance(module, nn.MultiheadAttention) and module.batch_first:
-                module.register_forward_pre_hook(_lay_keys_out_by_token)
+        speed_up_pooling(self.model)
         if self.from_timm:
             self.width: int = self.model.num_features
             if not any(parameter.is_meta for parameter in self.model.parameters()):

@@ -152,7 +152,7 @@ class EgoFormerForConditionalGeneration(PaperEgoFormer):
 
     def rater(self, encoded: EncodedPhotos) -> CaptionRater:
         # The search leaves these for `caption_confidence`.
-        known_chances = vars(encoded).setdefault("known_chances", {})
+        known_chances = encoded.__dict__.setdefault("known_chances", {})
 
         def decode(photos: list[int], ids: Tensor, step: DecodingStep) -> Tensor:
             return self.decode(ids, select_photos(encoded.memories, ids.new_tensor(photos)), step)
