@@ -145,7 +145,7 @@ def _new_model(
 
 def _teach_words(model: CaptionerBase, processor: CaptionProcessor, texts: list[str], min_count: int) -> None:
     if words := grow_vocabulary(model, processor, texts, min_count):
-        logger.info("Added %d new words to the vocabulary, such as %s", len(words), ", ".join(words[:5]))
+        logger.info("New words in the vocabulary: %d, such as %s", len(words), ", ".join(words[:5]))
 
 
 def _take(model: CaptionerBase, processor: CaptionProcessor, handover: Handover) -> None:
