@@ -45,3 +45,19 @@ def test_a_failed_write_leaves_the_old_content_and_no_litter(tmp_path, atomic, i
         raise OSError("disk full")
     assert (tmp_path / "target" / inside).read_text() == "old"
     assert [path.name for path in tmp_path.iterdir()] == ["target"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("atomic", [atomic_file, atomic_folder])
+def test_a_rust_librarys_failed_write_is_an_os_error_that_names_the_output(tmp_path, atomic):
+    from safetensors.numpy import save_file
+    from tokenizers import Tokenizer, models
+
+    writes = {
+        "No space left": lambda: Tokenizer(models.BPE()).save("/dev/full"),
+        "No such file": lambda: save_file({}, tmp_path / "gone" / "model.safetensors"),
+    }
+    for cause, write in writes.items():
+        with pytest.raises(OSError, match=f"cannot write .*result: .*{cause}"), atomic(tmp_path / "result"):
+            write()
+    assert not list(tmp_path.iterdir())

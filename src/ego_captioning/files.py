@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
+from ego_captioning.errors import InputError
+
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{12}(\.[^.]*)?")
 
 
@@ -37,13 +39,25 @@ def _hidden_sibling(path: Path) -> Path:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """safetensors and tokenizers report a full disk with errors of their own. This makes them `OSError`s."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError | InputError) or "(os error " not in str(error):
+            raise
+        raise OSError(f"cannot write {path}: {error}") from error
+
+
+@contextmanager
 def atomic_file(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends well."""
     path = Path(path).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _hidden_sibling(path)
     try:
-        yield partial
+        with writing(path):
+            yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(path)
@@ -59,7 +73,8 @@ def atomic_folder(path: str | Path) -> Iterator[Path]:
     partial, previous = _hidden_sibling(path), path.with_name(f".previous-{uuid.uuid4().hex[:12]}")
     partial.mkdir(parents=True)
     try:
-        yield partial
+        with writing(path):
+            yield partial
         if path.exists():
             path.rename(previous)
         partial.rename(path)

@@ -10,6 +10,7 @@ from ego_captioning.checkpoints.adapters import is_adapter
 from ego_captioning.checkpoints.loading import base_location, load_captioner, locate
 from ego_captioning.checkpoints.quiet import quiet_transformers
 from ego_captioning.checkpoints.starter_table import PACKAGED, companion_files
+from ego_captioning.files import writing
 from ego_captioning.hub.card import model_card, starter_card
 from ego_captioning.hub.card_file import CARD, read_card, rename_example
 from ego_captioning.hub.card_record import RECORD, public_record, read_record, starter_name
@@ -60,7 +61,7 @@ class _Model:
             self.card = read_card(own, ModelCard)
 
     def write(self, folder: Path, repository: str) -> None:
-        with quiet_transformers():
+        with quiet_transformers(), writing(folder):
             for part in (self.model, self.processor):
                 part.save_pretrained(folder)
                 add_code(part, folder)
