@@ -124,14 +124,14 @@ def scaling(bench: Bench) -> None:
 
 
 def paper(bench: Bench) -> None:
-    for name, beams, count, authors_count in (("EgoFormer", 1, 64, 1), ("PureT", 5, 16, 4)):
+    for name, beams, count, authors_count in (("EgoFormer", 1, 96, 1), ("PureT", 5, 48, 4)):
         fast = {"kind": name.lower(), "beams": beams, "tokens": PAPER_TOKENS, "singles": 1}
         exact = fast | {"precision": "float32"}
         theirs = exact | {"batch_size": 1 if name == "EgoFormer" else 16}
         results = bench.run(
             bench.job(f"Paper-size {name}", "paper", count, **fast),
             bench.job(f"{name} the authors' way", "paper_as_authors", authors_count, **theirs),
-            bench.job(f"Paper-size {name}, float32", "paper", max(4, count // 8), **exact),
+            bench.job(f"Paper-size {name}, float32", "paper", count // 12, **exact),
         )
         table(*results)
         compare(*results)

@@ -19,7 +19,7 @@ from ego_captioning.models.backbone import Backbone, BackboneOutput
 
 logger = logging.getLogger(__name__)
 
-_FORMAT = "v3"
+_FORMAT = "v4"
 _LEAST_COSINE = 0.98  # with float32's features; rounding costs far less, and a wrong graph far more
 _UNRELATED_SETTINGS = ("_name_or_path", "architectures", "dtype", "transformers_version")
 

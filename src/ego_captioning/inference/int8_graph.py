@@ -78,14 +78,15 @@ class _Rewriter:
     def _round_tokens(self, states: ir.Value, width: int, rotation: np.ndarray) -> tuple[ir.Value, ir.Value]:
         groups = self._add("Reshape", states, [-1, len(rotation)])
         rows = self._add("Reshape", self._add("MatMul", groups, rotation), [-1, width])
-        reach = self._add("Add", self._add("ReduceMax", self._add("Abs", rows), [1], keepdims=0), _TINY)
+        # Both ends are found sooner than a copy without signs is written.
+        highest, lowest = (self._add(end, rows, [1], keepdims=0) for end in ("ReduceMax", "ReduceMin"))
+        reach = self._add("Add", self._add("Max", highest, self._add("Neg", lowest)), _TINY)
         steps = self._add("Div", reach, np.float32(127))
         zeros = self._add("Expand", _ZERO, self._add("Shape", steps))
         levels = self._add("QuantizeLinear", rows, steps, zeros, axis=0)
         steps_shape = self._add("Concat", self._add("Shape", states, end=-1), [1], axis=0)
-        return self._add("Reshape", levels, self._add("Shape", states)), self._add(
-            "Reshape", steps, steps_shape
-        )
+        levels = self._add("Reshape", levels, self._add("Shape", states))
+        return levels, self._add("Reshape", steps, steps_shape)
 
     def convolution(self, node: ir.Node) -> None:
         """As a product with each pixel's neighbours, since ONNX Runtime's `ConvInteger` is slow.

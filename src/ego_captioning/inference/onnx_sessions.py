@@ -16,6 +16,8 @@ def start_session(graph: bytes | Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    # GELU by tanh is faster than by erf, and differs far less than int8 rounds.
+    options.add_session_config_entry("optimization.enable_gelu_approximation", "1")
     options.log_severity_level = 4  # failures raise
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
