@@ -109,8 +109,6 @@ def test_checkpointing_keeps_less_and_gives_the_same_gradients(folder, batch):
 
 @pytest.mark.parametrize("plan", ["all with buffers", "half"])
 def test_offloading_to_disk_changes_nothing(folder, batch, plan, tmp_path):
-    if plan != "half":
-        pytest.importorskip("accelerate", "1.15", reason="earlier releases refuse to offload a whole model")
     model = load(folder)
     half = {"device_map": "auto", "max_memory": {"cpu": model.get_memory_footprint() // 2}}
     options = half if plan == "half" else {"device_map": {"": "disk"}, "offload_buffers": True}

@@ -15,7 +15,7 @@ _TASKS = ("image-to-text", "image-text-to-text")
 _PLACEHOLDER_CARD = "This model card has been automatically generated."
 
 NEEDS = """\
-It needs `pip install "transformers>=5.24" torch "timm>=1.0.23" pillow`. `trust_remote_code=True` runs the
+It needs `pip install "transformers>=5.24" torch "timm>=1.0.25" pillow`. `trust_remote_code=True` runs the
 repository's Python files, which are under the Apache License 2.0: read them first, and pin a `revision`.
 """
 LIMITS = """\
