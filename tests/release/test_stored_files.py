@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import PIL
 import pytest
 from PIL import Image
 from transformers import AutoModelForImageTextToText
@@ -17,6 +18,8 @@ KEPT = ("time_source", "day", "caption", "confidence", "corrected", "where", "wh
 
 
 def assert_captions(folder, rows, tolerance):
+    if int(PIL.__version__.partition(".")[0]) < 13:  # the recordings are of Pillow 13's pixels
+        tolerance = max(tolerance, 2e-3)
     for options in ({}, {"beams": 1}, {"prompt": "I am"}):
         expected = [row for row in rows if row["options"] == options]
         captioner = Captioner.load(folder, precision="float32", **options)
